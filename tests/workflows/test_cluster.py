@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import socket
 import time
 from pathlib import Path
@@ -57,6 +58,42 @@ def test_the_command_maps_many_cubes_by_address(client, folder):
     assert CliRunner().invoke(main, line.split(), catch_exceptions=False).exit_code == 0
     for name in ("a.npy", "b.npy"):
         np.testing.assert_array_equal(np.load(f"maps/{name}"), cf.predict("model.cubefold", name))
+
+
+def test_cubes_that_share_a_task_keep_their_own_maps_errors_and_warnings(client, folder):
+    cube = np.load("a.npy")
+    for number in range(12):
+        np.save(f"{number}.npy", np.roll(cube, 9 * number, axis=0))
+    np.save("4.npy", cube[..., :5])
+    np.save("7.npy", cube * 1000)
+    with (
+        pytest.warns(match=r"values of 7\.npy are about"),
+        pytest.raises(cf.CubefoldError, match=r"(?s)1 of 12 .*4\.npy has 5 bands"),
+    ):
+        cf.predict("model.cubefold", [f"{n}.npy" for n in range(12)], "maps", scheduler=client)
+    for name in (f"{number}.npy" for number in {*range(12)} - {4, 7}):
+        np.testing.assert_array_equal(np.load(f"maps/{name}"), cf.predict("model.cubefold", name))
+
+
+def test_a_scene_in_memory_is_sent_and_mapped(client, folder):
+    cube = np.load("a.npy")
+    assert cube.nbytes > cluster.SMALL_BYTES
+    found = cf.predict("model.cubefold", cube, scheduler=client)
+    np.testing.assert_array_equal(found, cf.predict("model.cubefold", cube))
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the setting is glibc's")
+def test_workers_reuse_freed_memory_during_a_job_and_only_then(client):
+    def count_faults():
+        import resource
+
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+        for _ in range(100):
+            np.ones(2**21, np.uint8)
+        return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
+
+    (during,) = run_tasks([Task(count_faults, (), 0)], scheduler=client)
+    assert during.value < client.submit(count_faults).result() / 10
 
 
 def test_a_comparison_gives_the_local_numbers(client, folder):

@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy  # noqa: F401  (the controller sees only the libraries that are already loaded)
 from threadpoolctl import ThreadpoolController
 
+from cubefold.arrays.allocator import raise_threshold
 from cubefold.progress import track
 
 Task = TypeVar("Task")
@@ -38,6 +39,7 @@ def thread_map(
     description: str = "",
 ) -> list[Result]:
     """Run the tasks on threads, and return their results in order."""
+    raise_threshold()
     workers = min(len(tasks), count_workers(n_jobs))
     if workers <= 1:
         return list(track(map(work, tasks), description, len(tasks)))

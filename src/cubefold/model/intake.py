@@ -94,6 +94,11 @@ class Intake:
 
     def check_units(self, prepared: Scene) -> None:
         """Warn of a scene whose values are nowhere near those of the training data."""
+        if doubt := self.doubt_units(prepared):
+            warn(doubt)
+
+    def doubt_units(self, prepared: Scene) -> str | None:
+        """The text of that warning, if one is due."""
         rows, columns, _ = prepared.shape
         places = np.divmod(evenly(rows * columns, 97), columns)
         if (white := prepared.preparation.white) is not None:
@@ -103,12 +108,13 @@ class Intake:
         # The pixel most like the training data decides, since padding and background are not.
         ratios = np.abs(spectra).max(axis=1).astype(np.float64) / self.brightness
         ratio = min(ratios, key=lambda each: abs(np.log(each)), default=1)
-        if not 1 / OTHER_UNITS < ratio < OTHER_UNITS:
-            warn(
-                f"The values of {prepared.name} are about {ratio:.2g} times those that the model "
-                "learned from. If they are in other units, the result is meaningless: convert "
-                "them, or fit with normalised spectra."
-            )
+        if 1 / OTHER_UNITS < ratio < OTHER_UNITS:
+            return None
+        return (
+            f"The values of {prepared.name} are about {ratio:.2g} times those that the model "
+            "learned from. If they are in other units, the result is meaningless: convert "
+            "them, or fit with normalised spectra."
+        )
 
     def _with_references(self, preparation: Preparation, scene: Scene) -> Preparation:
         own = scene.preparation

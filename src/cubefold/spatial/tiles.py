@@ -141,7 +141,7 @@ def _read_through(
     axis = 1 if abs(strides[0]) < abs(strides[1]) else 0
     lines, across = window[axis], window[1 - axis]
     line_bytes = (across.stop - across.start) * scene.shape[2] * dtype.itemsize
-    parts, budget = [], CACHE_BYTES if device == "cpu" else BATCH_BYTES
+    parts, budget = [], 4 * CACHE_BYTES if device == "cpu" else BATCH_BYTES
     for block in blocks(lines.stop - lines.start, line_bytes, budget):
         some = slice(lines.start + block.start, lines.start + block.stop)
         values = scene.read(across, some).swapaxes(0, 1) if axis else scene.read(some, across)

@@ -44,7 +44,8 @@ class WindowFilter:
             features += separable_filter(gaps, self.rows, self.columns) * means
             features[~present[..., 0]] = np.nan
         features = features.reshape(*image.shape[:2], -1)
-        features -= self.offset.astype(image.dtype)
+        # A whole row at a time, since NumPy is slow to repeat a short vector.
+        features -= np.tile(self.offset.astype(image.dtype), (image.shape[1], 1))
         return features
 
 
@@ -53,15 +54,20 @@ def separable_filter(image: np.ndarray, rows: np.ndarray, columns: np.ndarray) -
 
     The result has shape (rows, columns, row filters, column filters, features).
     """
-    across = _filter_first_axis(image.swapaxes(0, 1), columns)
-    both = _filter_first_axis(across.transpose(2, 0, 1, 3), rows)
+    across = _filter_first_axis(_whole_pixels(image).swapaxes(0, 1), columns, image.dtype)
+    both = _filter_first_axis(_whole_pixels(across).transpose(2, 0, 1, 3), rows, image.dtype)
     return both.swapaxes(1, 2)
 
 
-def _filter_first_axis(values: np.ndarray, filters: np.ndarray) -> np.ndarray:
+def _whole_pixels(image: np.ndarray) -> np.ndarray:
+    """Each pixel's features as one item, which NumPy transposes twice as fast."""
+    return np.ascontiguousarray(image).view((np.void, image.shape[-1] * image.itemsize))
+
+
+def _filter_first_axis(pixels: np.ndarray, filters: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Shape (n, ...) in, (n, filters, ...) out, by one matrix product for each of the n."""
-    n, window = len(values), filters.shape[1]
-    padded = values.take(mirrored(np.arange(n + window - 1) - window // 2, n), axis=0)
+    n, window = len(pixels), filters.shape[1]
+    padded = pixels.take(mirrored(np.arange(n + window - 1) - window // 2, n), axis=0).view(dtype)
     runs = sliding_window_view(padded.reshape(len(padded), -1), window, axis=0)
-    filtered = filters.astype(values.dtype) @ runs.swapaxes(1, 2)
-    return filtered.reshape(n, len(filters), *values.shape[1:])
+    filtered = filters.astype(dtype) @ runs.swapaxes(1, 2)
+    return filtered.reshape(n, len(filters), *padded.shape[1:])

@@ -3,13 +3,14 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cubefold.arrays.blocks import spilling_array
+from cubefold.arrays.blocks import blocks, spilling_array
 from cubefold.arrays.device import check_device
 from cubefold.arrays.threads import thread_map
 from cubefold.data.labels import Labels
@@ -24,6 +25,9 @@ from cubefold.model.class_map import check_map_outputs, confidence_path
 from cubefold.model.model import Model, load_model
 from cubefold.workflows.cluster import connect, count_threads
 from cubefold.workflows.inputs import DataLike, Reading, is_path
+
+CUBES_A_TASK, OPEN_CUBES = 8, 128
+"""Cubes share a task, which costs a tenth of what a small one does. Each holds a file open."""
 
 
 def predict(
@@ -72,33 +76,40 @@ def predict(
 
     options: dict[str, Any] = {"confidence": confidence, "resample": resample, "device": device}
 
-    def run(source: DataLike, stem: str) -> Any:
+    def start(source: DataLike, stem: str, consignment: Any) -> Callable[[], Any]:
+        """Open and check an input. The call that is returned maps and saves it."""
         opened, mask, inputs = _open(fitted, source, within, reading)
         path = output if folder is None else folder / f"{stem}.{_extension(opened, extension)}"
         if path is not None:
             _check_output(opened, path, (*inputs, *protected), confidence)
-        if client is None or isinstance(opened, Samples):
-            result = fitted.predict(opened, mask, **options)
-        else:
-            from cubefold.workflows.distributing import map_on_cluster
+        mapped = partial(fitted.predict, opened, mask, **options)
+        if consignment is not None and isinstance(opened, Scene):
+            mapped = consignment.add(opened, mask)
 
-            n_strips = math.ceil(at_once / len(sources))
-            result = map_on_cluster(client, n_strips, fitted, opened, mask, **options)
-        if path is not None:
-            _save(path, result, opened, fitted, inputs)
-        return Path(path) if several and path is not None else result
+        def finish() -> Any:
+            result = mapped()
+            if path is not None:
+                _save(path, result, opened, fitted, inputs)
+            return Path(path) if several and path is not None else result
 
-    def try_to_run(job: tuple[DataLike, str]) -> Any:
-        try:
-            return run(*job)
-        except CubefoldError as error:
-            return error
+        return finish
+
+    def run(some: slice) -> list[Any]:
+        consignment = None
+        if client is not None:
+            from cubefold.workflows.distributing import Consignment
+
+            consignment = Consignment(client, math.ceil(at_once / len(jobs)), fitted, options)
+        started = [_or_error(start, *job, consignment) for job in jobs[some]]
+        return [_or_error(each) if callable(each) else each for each in started]
 
     jobs = list(zip(sources, _stems(sources), strict=True))
     with connect(scheduler, protected) as client:
         # Here each cube has all the cores in turn. A cluster needs enough to keep it busy.
         at_once = 1 if client is None else 2 * count_threads(client)
-        results = thread_map(try_to_run, jobs, at_once, "Mapping")
+        together = 1 if client is None else min(min(len(jobs), OPEN_CUBES) // at_once, CUBES_A_TASK)
+        batches = thread_map(run, blocks(len(jobs), 1, together), at_once, "Mapping")
+    results = [result for batch in batches for result in batch]
     failures = [result for result in results if isinstance(result, CubefoldError)]
     if failures and len(sources) == 1:
         raise failures[0]
@@ -137,6 +148,13 @@ def transform(
     elif output is not None and isinstance(opened, Scene):
         write_features(output, features, opened.georeference, inputs)
     return features
+
+
+def _or_error(work: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return work(*arguments)
+    except CubefoldError as error:
+        return error
 
 
 def _as_model(model: Model | PathLike) -> Model:

@@ -2,15 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from cubefold.arrays.allocator import keep_freed_memory
+from cubefold.arrays.blocks import blocks
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 
 PATIENCE_SECONDS = 15
 """How long to wait for the scheduler, and then for its first worker."""
+
+SMALL_BYTES = 2**18
+"""Sending this much again costs less than a task of its own, and ties a call to no worker."""
 
 Call = tuple[int, Callable[..., Any], tuple[Any, ...]]
 
@@ -49,7 +54,12 @@ def connect(scheduler: Any, files: Iterable[PathLike] = ()) -> Iterator[Any]:
                 "that it is running and has workers."
             ) from error
         _check_workers(client, files)
-        yield client
+        client.run(keep_freed_memory, True)
+        try:
+            yield client
+        finally:
+            with suppress(OSError, RuntimeError):  # a cluster that has gone needs no tidying
+                client.run(keep_freed_memory, False, on_error="ignore")
 
 
 def count_threads(client: Any) -> int:
@@ -57,41 +67,54 @@ def count_threads(client: Any) -> int:
 
 
 def run_on_cluster(
-    client: Any, attempt: Callable[..., Any], calls: Sequence[Call]
+    client: Any, attempt: Callable[..., Any], calls: Sequence[Call], together: int = 1
 ) -> Iterator[Any]:
-    """Yield ``attempt(*call)`` for each call, as they finish.
+    """Yield ``attempt(*call)`` for each call, as they finish. One task does ``together`` calls.
 
-    An argument that several calls share is sent once. The scheduler keeps it, so the work of a
-    worker that dies is done again by another.
+    A small argument goes with each call, and a large one is sent once. The scheduler keeps both,
+    so the work of a worker that dies is done again by another.
     """
     import cloudpickle
     from distributed import KilledWorker, as_completed
 
     run = os.urandom(8).hex()
-    shared: dict[int, Any] = {}
+    small: dict[int, bytes] = {}
+    large: dict[int, Any] = {}
+    # They go as bytes, or the scheduler would open them, and the files that they map.
+    for key, argument in {id(each): each for call in calls for each in call[2]}.items():
+        if len(pickled := cloudpickle.dumps(argument)) <= SMALL_BYTES:
+            small[key] = pickled
+        else:
+            large[key] = client.submit(cloudpickle.loads, pickled, key=f"argument-{run}-{key}")
 
-    def send(argument: Any) -> Any:
-        if id(argument) not in shared:
-            pickled, key = cloudpickle.dumps(argument), f"argument-{run}-{len(shared)}"
-            shared[id(argument)] = client.submit(cloudpickle.loads, pickled, key=key)
-        return shared[id(argument)]
-
-    futures = [
-        client.submit(
-            attempt, index, function, tuple(map(send, arguments)), key=f"task-{run}-{index}"
-        )
+    packed = [
+        (index, function, [(small.get(id(each)), large.get(id(each))) for each in arguments])
         for index, function, arguments in calls
+    ]
+    futures = [
+        client.submit(_receive, attempt, packed[some], key=f"task-{run}-{some.start}")
+        for some in blocks(len(calls), 1, together)
     ]
     try:
         for future in as_completed(futures, loop=client.loop):
-            yield future.result()
+            yield from future.result()
     except KilledWorker as error:
         raise CubefoldError(
             "One task brought down several workers in turn, perhaps for lack of memory. Give the "
             "workers more; the finished results in an output folder are reused."
         ) from error
     finally:
-        client.cancel(futures)
+        if unfinished := [future for future in futures if not future.done()]:
+            client.cancel(unfinished)
+
+
+def _receive(attempt: Callable[..., Any], packed: list[Any]) -> list[Any]:
+    from cloudpickle import loads
+
+    return [
+        attempt(index, function, tuple(loads(small) if small else large for small, large in parts))
+        for index, function, parts in packed
+    ]
 
 
 def _check_workers(client: Any, files: Iterable[PathLike]) -> None:

@@ -1,6 +1,8 @@
-"""Map a scene on a Dask cluster, a strip of rows to a task."""
+"""Map scenes on a Dask cluster: a strip of rows to a task, or a few whole scenes."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,43 +10,59 @@ import numpy as np
 from cubefold.arrays.blocks import blocks
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
-from cubefold.errors import CubefoldError
+from cubefold.errors import CubefoldError, warn
 from cubefold.model.class_map import ClassMap, report_blanks
 from cubefold.model.model import Model
-from cubefold.workflows.cluster import run_on_cluster
-from cubefold.workflows.runner import attempt
+from cubefold.workflows.cluster import Call, run_on_cluster
+from cubefold.workflows.runner import Outcome, attempt
 
 LEAST_ROWS = 64
 """Thinner strips would be mostly halo."""
 
 
-def map_on_cluster(
-    client: Any, n_strips: int, model: Model, scene: Scene, mask: Labels | None, **options: Any
-) -> ClassMap:
-    """What ``model.predict(scene, mask, **options)`` gives."""
-    # Refusals and warnings belong here, where the user sees them.
-    model.intake.check_units(model.intake(scene, options["resample"]))
-    height = scene.shape[0]
-    strips = blocks(height, 1, max(LEAST_ROWS, math.ceil(height / n_strips)))
-    region = None if mask is None else mask.values != 0
-    calls = [
-        (index, _map_strip, (model, scene, rows, None if region is None else region[rows], options))
-        for index, rows in enumerate(strips)
-    ]
-    outcomes = [each for _, each in sorted(run_on_cluster(client, attempt, calls))]
-    if error := next((each.error for each in outcomes if each.error), None):
-        raise CubefoldError(error)
-    result = ClassMap(
-        np.concatenate([each.value["classes"] for each in outcomes]),
-        model.names,
-        model.colours,
-        georeference=scene.georeference,
-        files=(*scene.files, *model.files, *(mask.files if mask else ())),
-    )
-    if options.get("confidence"):
-        result.confidence = np.concatenate([each.value["confidence"] for each in outcomes])
-    report_blanks(scene.name, result.values, region)
-    return result
+class Consignment:
+    """Scenes that go to the cluster together, when the first of their maps is asked for."""
+
+    def __init__(self, client: Any, n_strips: int, model: Model, options: dict[str, Any]) -> None:
+        self._client, self._n_strips, self._model, self._options = client, n_strips, model, options
+        self._calls: list[Call] = []
+        self._outcomes: list[Outcome] = []
+
+    def add(self, scene: Scene, mask: Labels | None) -> Callable[[], ClassMap]:
+        """A call that gives what ``model.predict(scene, mask, **options)`` does."""
+        model, height, first = self._model, scene.shape[0], len(self._calls)
+        region = None if mask is None else mask.values != 0
+        for rows in blocks(height, 1, max(LEAST_ROWS, math.ceil(height / self._n_strips))):
+            arguments = model, scene, rows, None if region is None else region[rows], self._options
+            self._calls.append((len(self._calls), _map_strip, arguments))
+        return partial(self._collect, scene, mask, slice(first, len(self._calls)))
+
+    def _run(self) -> list[Outcome]:
+        together = len(self._calls) if self._n_strips == 1 else 1
+        try:
+            finished = sorted(run_on_cluster(self._client, attempt, self._calls, together))
+        except CubefoldError as error:
+            return [Outcome(error=str(error))] * len(self._calls)
+        return [outcome for _, outcome in finished]
+
+    def _collect(self, scene: Scene, mask: Labels | None, strips: slice) -> ClassMap:
+        self._outcomes = self._outcomes or self._run()
+        model, outcomes = self._model, self._outcomes[strips]
+        if error := next((each.error for each in outcomes if each.error), None):
+            raise CubefoldError(error)
+        if doubt := outcomes[0].value["doubt"]:
+            warn(doubt)
+        result = ClassMap(
+            np.concatenate([each.value["classes"] for each in outcomes]),
+            model.names,
+            model.colours,
+            georeference=scene.georeference,
+            files=(*scene.files, *model.files, *(mask.files if mask else ())),
+        )
+        if self._options["confidence"]:
+            result.confidence = np.concatenate([each.value["confidence"] for each in outcomes])
+        report_blanks(scene.name, result.values, None if mask is None else mask.values)
+        return result
 
 
 def _map_strip(
@@ -54,4 +72,6 @@ def _map_strip(
     within[rows] = True if region is None else region
     part = model.predict(scene, within, **options)
     confidence = None if part.confidence is None else part.confidence[rows]
-    return {"classes": part.values[rows], "confidence": confidence}
+    # Asked here, as the client would have to unpack a whole compressed cube to answer.
+    doubt = model.intake.doubt_units(model.intake(scene, options["resample"]))
+    return {"classes": part.values[rows], "confidence": confidence, "doubt": doubt}
