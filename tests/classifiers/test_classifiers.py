@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
@@ -6,7 +8,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import cubefold as cf
-from cubefold.classifiers.svm import _held_out_folds
+from cubefold.classifiers.svm import COSTS, GAMMAS, _choose, _held_out_folds
 
 both = pytest.mark.parametrize("kind", [cf.TunedSVC, cf.NearestNeighbor])
 
@@ -51,6 +53,24 @@ def test_tuning_finds_the_narrow_kernel_that_a_fine_pattern_needs(rng):
     tuned = cf.TunedSVC().fit(X[:800], y[:800])
     fixed = cf.TunedSVC(100, 1 / X.var(axis=0).sum()).fit(X[:800], y[:800])
     assert tuned.score(X[800:], y[800:]) > fixed.score(X[800:], y[800:]) + 0.1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_short_cuts_of_tuning_choose_what_a_full_search_does(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(0, 2 + seed / 2, (150, 2))
+    y = np.floor(X).sum(axis=1).astype(int) % (2 + seed % 2)
+    X, y = X[np.argsort(y)], np.sort(y)
+    candidates = list(product(COSTS, np.divide(GAMMAS, 4)))
+    errors = np.array([
+        sum(
+            np.sum(SVC(C=cost, gamma=gamma).fit(X[~held], y[~held]).predict(X[held]) != y[held])
+            for held in _held_out_folds(y, None)
+        )
+        for cost, gamma in candidates
+    ])  # fmt: skip
+    close = errors <= errors.min() + np.sqrt(errors.min() * (1 - errors.min() / len(y)))
+    assert _choose(candidates, X, y, None) == candidates[close.argmax()]
 
 
 def test_tuning_keeps_groups_whole_and_every_class_trained():

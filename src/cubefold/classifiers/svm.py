@@ -11,6 +11,7 @@ from cubefold.arrays.order import class_blocks, evenly
 from cubefold.arrays.threads import thread_map
 from cubefold.classifiers.base import RuleClassifier
 from cubefold.errors import CubefoldError
+from cubefold.graphs.affinity import squared_distances
 from cubefold.parameters import POSITIVE
 from cubefold.stages.protocol import Rule
 from cubefold.stages.support_vectors import SupportVectorRule
@@ -112,21 +113,54 @@ def _choose(
         ])  # fmt: skip
         features, labels = features[rows], labels[rows]
         groups = None if groups is None else groups[rows]
-    folds = _held_out_folds(labels, groups)
-
-    def count_errors(setting: tuple[float, float]) -> int:
-        errors = 0
-        for held in folds:
-            rule = support_vector_rule(features[~held], labels[~held], *setting)
-            errors += int((rule.decide(features[held]) != labels[held]).sum())
-        return errors
-
-    if len(candidates) == 1 or (first := count_errors(candidates[0])) <= 1:
+    if len(candidates) == 1 or not (folds := _held_out_folds(labels, groups)):
         return candidates[0]
-    errors = np.array([first, *thread_map(count_errors, candidates[1:], None, "Tuning the SVM")])
-    least, trials = errors.min(), sum(held.sum() for held in folds)
-    standard_error = np.sqrt(max(least, 1) * (1 - least / trials))
+    centred = features - features.mean(axis=0)
+    squares = squared_distances(centred @ centred.T)
+
+    def trials_of(gamma: float) -> list[_Trial]:
+        kernel = np.exp(-gamma * squares)
+        return [_Trial(kernel, labels, held) for held in folds]
+
+    first_trials = trials_of(candidates[0][1])
+    first = sum(trial.count_errors(candidates[0][0]) for trial in first_trials)
+    if first <= 1:
+        return candidates[0]
+    counts = dict.fromkeys(candidates, 0)
+
+    def try_width(gamma: float) -> None:
+        for trial in first_trials if gamma == candidates[0][1] else trials_of(gamma):
+            for setting in candidates:
+                # One that has made as many errors as the first can no longer be chosen over it.
+                if setting[1] == gamma and counts[setting] < first:
+                    counts[setting] += trial.count_errors(setting[0])
+
+    thread_map(try_width, list(dict.fromkeys(g for _, g in candidates)), None, "Tuning the SVM")
+    errors = np.array(list(counts.values()))
+    least, tested = errors.min(), sum(held.sum() for held in folds)
+    standard_error = np.sqrt(max(least, 1) * (1 - least / tested))
     return candidates[int(np.argmax(errors <= least + standard_error))]
+
+
+class _Trial:
+    """One kernel, with some samples held out."""
+
+    def __init__(self, kernel: np.ndarray, labels: np.ndarray, held: np.ndarray) -> None:
+        columns = kernel[:, ~held]
+        self._train, self._test = (columns[~held], labels[~held]), (columns[held], labels[held])
+        self._errors: dict[float, int] = {}
+        self._largest_weight = np.inf
+
+    def count_errors(self, cost: float) -> int:
+        # C only bounds the weights. If none reaches it, every C above them gives that solution.
+        cost = np.inf if cost > self._largest_weight else cost
+        if cost not in self._errors:
+            with config_context(assume_finite=True, skip_parameter_validation=True):
+                machine = SVC(C=cost, kernel="precomputed").fit(*self._train)
+                self._errors[cost] = int((machine.predict(self._test[0]) != self._test[1]).sum())
+            if (largest := np.abs(machine.dual_coef_).max()) < cost:
+                self._largest_weight, self._errors[np.inf] = largest, self._errors[cost]
+        return self._errors[cost]
 
 
 def _held_out_folds(labels: np.ndarray, groups: np.ndarray | None) -> list[np.ndarray]:
