@@ -67,6 +67,12 @@ def test_a_path_is_never_shorter_than_dijkstras_and_seldom_much_longer(shape, se
     assert (found[..., 1] == WALL).all()
 
 
+def test_several_sets_of_seeds_give_what_each_does_alone(rng):
+    costs, seeds = costs_of(rng.random((9, 7, 2), np.float32)), rng.integers(-20, 3, (9, 7, 4))
+    alone = [path_lengths(seeds[..., index], 3, costs) for index in range(4)]
+    assert_array_equal(path_lengths(seeds, 3, costs), np.stack(alone, axis=2))
+
+
 def test_a_stroke_is_held_out_whole_and_no_fold_takes_a_whole_class():
     painted = np.zeros((8, 10), int)
     painted[[0, 1, 2, 3], [9, 8, 7, 6]] = 1

@@ -1,8 +1,9 @@
 """Share the cores between tasks and BLAS, so that neither oversubscribes them."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -30,6 +31,17 @@ def usable_cores() -> int:
 def count_workers(n_jobs: int | None) -> int:
     """``n_jobs`` of None or -1 takes all usable cores."""
     return n_jobs if n_jobs and n_jobs > 0 else usable_cores()
+
+
+@contextmanager
+def own_threads(n_jobs: int | None) -> Iterator[int]:
+    """Hold BLAS to one thread, and give the ``n_jobs`` for work that shares itself out.
+
+    BLAS's idle threads spin for a while, and would slow the next :func:`thread_map`.
+    """
+    workers = count_workers(n_jobs)
+    with _blas().limit(limits=1):
+        yield workers
 
 
 def thread_map(

@@ -1,16 +1,16 @@
 """``auto`` on the labelled scene itself, where it may use the labels' positions."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy.ndimage import maximum_filter
-from scipy.special import softmax
 
 from cubefold.arrays.blocks import BATCH_BYTES, CACHE_BYTES, blocks
 from cubefold.arrays.threads import thread_map
 from cubefold.data.pixels import Pixels
 from cubefold.methods.auto_views import Views
 from cubefold.methods.auto_witness import Witness, thin_classes
+from cubefold.progress import track
 from cubefold.solvers.pooling import pooling_weights
 from cubefold.spatial.patches import NEVER, deal_folds, find_patches, patch_weights
 from cubefold.spatial.sweeps import path_lengths
@@ -90,17 +90,20 @@ def map_scene(
     order = order[np.argsort(labels[order], kind="stable")]
     evidence = _Evidence(views, pixels[order], labels[order])
     near, far, reach = _weigh(evidence, n_jobs)
-    witnesses, paths = evidence.learn(np.ones(len(labels), bool))
+    everything = np.ones(len(labels), bool)
+    witnesses, (paths,) = evidence.witnesses(everything, n_jobs), evidence.paths([everything])
 
     wanted = views.present if within is None else views.present & within
-    needed = np.flatnonzero(views.present & maximum_filter(wanted, 3))
+    needed = np.flatnonzero(views.present & _with_neighbours(wanted))
     chances = np.zeros_like(paths)
 
     def pool(flat: np.ndarray) -> int:
         scores, nearest = evidence.scores(witnesses, paths, flat)
         closeness = 1 / (1 + np.square(np.square(nearest / reach)))
         weights = far[:, None] + (near - far)[:, None] * closeness
-        chances[flat] = softmax(np.einsum("ocn,on->cn", scores, weights.astype(np.float32)), 0).T
+        pooled = np.einsum("ocn,on->cn", scores, weights.astype(np.float32))
+        odds = np.exp(pooled - pooled.max(axis=0))
+        chances[flat] = (odds / odds.sum(axis=0)).T
         return int(np.count_nonzero(nearest > reach))
 
     pixel_bytes = 4 * (len(witnesses[0].references) + len(near) * paths.shape[1])
@@ -114,6 +117,12 @@ def map_scene(
     trust = dict(zip(evidence.names, shares.tolist(), strict=True))
     choice = Choice(trust, views.spectra.shape[2], reach, beyond / max(len(needed), 1))
     return classes, confidence, choice
+
+
+def _with_neighbours(mask: np.ndarray) -> np.ndarray:
+    padded = np.pad(mask, 1)
+    down = padded[:-2] | padded[1:-1] | padded[2:]
+    return down[:, :-2] | down[:, 1:-1] | down[:, 2:]
 
 
 def _vote(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -137,15 +146,19 @@ class _Evidence:
         self.flat = np.ravel_multi_index((pixels.rows, pixels.columns), views.present.shape)
         self.names = [*views.at(self.flat[:1]), "paths"]
 
-    def learn(self, kept: np.ndarray) -> tuple[list[Witness], np.ndarray]:
-        """A witness for each view, and the (pixels, classes) lengths of the paths to labels."""
-        flat, labels = self.flat[kept], self.labels[kept]
-        seeds = np.full(self.views.present.shape, -1, np.int32)
-        seeds.flat[flat] = labels
-        paths = path_lengths(seeds, labels[-1] + 1, self.views.costs).reshape(seeds.size, -1)
-        rows = thin_classes(labels, TRAINING_PIXELS)
-        features = self.views.at(flat[rows]).values()
-        return [Witness.fit(each, labels[rows]) for each in features], paths
+    def witnesses(self, kept: np.ndarray, n_jobs: int | None) -> list[Witness]:
+        """One for each view, from the labels that are kept."""
+        rows = np.flatnonzero(kept)[thin_classes(self.labels[kept], TRAINING_PIXELS)]
+        features = list(self.views.at(self.flat[rows]).values())
+        return thread_map(partial(Witness.fit, labels=self.labels[rows]), features, n_jobs)
+
+    def paths(self, sets: list[np.ndarray]) -> np.ndarray:
+        """The lengths of the paths to each set of labels, of shape (sets, pixels, classes)."""
+        shape = self.views.present.shape
+        seeds = np.full((self.views.present.size, len(sets)), -1, np.int32)
+        seeds[self.flat] = np.where(sets, self.labels, -1).T
+        lengths = path_lengths(seeds.reshape(*shape, -1), self.labels[-1] + 1, self.views.costs)
+        return lengths.reshape(*seeds.shape, -1).swapaxes(0, 1)
 
     def scores(
         self, witnesses: list[Witness], paths: np.ndarray, flat: np.ndarray
@@ -166,15 +179,21 @@ def _weigh(evidence: _Evidence, n_jobs: int | None) -> tuple[np.ndarray, np.ndar
     prior = np.full(2 * len(evidence.names) - 1, PRIOR)
     scores, nearest = np.empty((len(prior), labels[-1] + 1, len(tested))), np.empty(len(tested))
 
-    def hold_out(fold: int) -> None:
+    def hold_out(fold_and_paths: tuple[int, np.ndarray]) -> None:
+        fold, paths = fold_and_paths
         here = folds[tested] == fold
         scores[..., here], nearest[here] = evidence.scores(
-            *evidence.learn(folds != fold), evidence.flat[tested[here]]
+            evidence.witnesses(folds != fold, 1), paths, evidence.flat[tested[here]]
         )
 
     # Each fold holds its own paths, so those of a large scene take turns.
-    is_large = 4 * scores.shape[1] * evidence.views.present.size > 2 * BATCH_BYTES
-    thread_map(hold_out, np.unique(folds[tested]).tolist(), 1 if is_large else n_jobs, "Weighing")
+    used, fold_bytes = np.unique(folds[tested]), 4 * scores.shape[1] * evidence.views.present.size
+    for some in track(
+        turns := blocks(len(used), fold_bytes, 2 * BATCH_BYTES), "Weighing", len(turns)
+    ):
+        paths = evidence.paths([folds != fold for fold in used[some]])
+        thread_map(hold_out, list(zip(used[some], paths, strict=True)), n_jobs)
+        del paths
     held_out = labels[tested], patch_weights(patches[tested])
     near = pooling_weights(scores.T, *held_out, prior, NEAR_PENALTY)
     # Within one stroke every view is right, so only the spectra's errors show a need for more.

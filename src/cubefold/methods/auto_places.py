@@ -1,10 +1,11 @@
 """Choose the pixels whose labels would settle the most doubt."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from cubefold.arrays.order import evenly
+from cubefold.graphs.affinity import squared_distances
 from cubefold.methods.auto_views import WIDTHS, Views, pick
+from cubefold.stages.nearest import NearestRule
 
 CANDIDATES = 1500
 ALIKE, ALIKE_AT_FIRST = 0.03, 0.95
@@ -36,15 +37,16 @@ def choose_places(
     # The first labels should find every material; later ones, the fields that are in doubt.
     width, share = (WIDTHS[-1], ALIKE) if len(known) else (WIDTHS[0], ALIKE_AT_FIRST)
     image = views.smoothed[width]
-    features = pick(image, candidates)
-    squares = cdist(features, features, "sqeuclidean")
+    features = pick(image, candidates).astype(np.float64)
+    squares = squared_distances(features @ features.T)
     apart = squares[squares > 0]
     unit = np.quantile(apart[evenly(len(apart), 20_011)], share) if len(apart) else 1
     likeness = _likeness(squares, unit)
     covered = np.zeros(len(candidates), np.float32)
     if len(known):
-        labelled = pick(image, known[evenly(len(known), CANDIDATES)])
-        covered = _likeness(cdist(labelled, features, "sqeuclidean").min(axis=0), unit)
+        labelled = pick(image, known[evenly(len(known), CANDIDATES)]).astype(np.float64)
+        nearest = labelled[NearestRule(labelled, np.arange(len(labelled))).decide(features)]
+        covered = _likeness(np.square(features - nearest).sum(axis=1), unit)
 
     worth = np.where(_dearest_step(views, candidates) > EDGE, ON_AN_EDGE, 1)
     chosen: list[int] = []

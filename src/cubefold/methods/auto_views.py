@@ -53,7 +53,7 @@ class Views:
         if known is not None and labels is not None:
             order = cap_classes(known.order(), labels, PER_CLASS)
             known, labels = known[order], labels[order]
-        components = find_components([scene], known, labels)
+        components = find_components([scene], known, labels, n_jobs=n_jobs)
         count, shape = len(components.signal), scene.shape[:2]
         both = np.vstack([components.signal, components.principal])
         signal, present = np.empty((*shape, count), np.float32), np.empty(shape, bool)

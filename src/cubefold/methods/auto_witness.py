@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from cubefold.arrays.order import cap_classes, class_blocks, evenly, fair_share
 from cubefold.scatter.within import within_class_whitening
@@ -50,8 +49,7 @@ class Witness:
         if len(chosen) < len(labels):  # Nyström: every label is fitted, by the references alone
             own = kernel[:, chosen] + RIDGE * np.eye(len(chosen))
             system, targets = kernel @ kernel.T + RIDGE * own, kernel @ targets
-        solution = cho_solve(cho_factor(system, check_finite=False), targets, check_finite=False)
-        coefficients = (GAIN * solution.T).astype(np.float32)
+        coefficients = (GAIN * np.linalg.solve(system, targets).T).astype(np.float32)
         members = class_blocks(labels[chosen])
         return cls(centre, whitening, points[chosen], members, width, coefficients)
 
@@ -65,6 +63,8 @@ class Witness:
 
 def thin_classes(sorted_labels: np.ndarray, at_most: int) -> np.ndarray:
     """Rows that leave about ``at_most`` in all, by thinning the largest classes evenly."""
+    if len(sorted_labels) <= at_most:
+        return np.arange(len(sorted_labels))
     cap = max(fair_share(np.bincount(sorted_labels), at_most), 4)
     return cap_classes(np.arange(len(sorted_labels)), sorted_labels, cap)
 

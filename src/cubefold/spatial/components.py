@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from cubefold.arrays.blocks import CACHE_BYTES, blocks
 from cubefold.arrays.order import evenly
+from cubefold.arrays.threads import thread_map
 from cubefold.data.pixels import Pixels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
@@ -67,6 +70,7 @@ def find_components(
     labels: np.ndarray | None = None,
     *,
     fenced: bool = True,
+    n_jobs: int | None = None,
 ) -> Components:
     """From a sample of the scenes' pixels, taking differences between neighbours for noise.
 
@@ -76,26 +80,27 @@ def find_components(
     """
     spectra, others = _sample(scenes, known)
     fence = _find_fence(spectra, others, known, labels) if fenced else NO_FENCE
-    spectra, others = fence(spectra), fence(others)
-    spectra, steps = _ordinary(spectra), _ordinary(spectra - others)
-    steps = steps if len(steps) else spectra - spectra.mean(axis=0)
-    centre = spectra.mean(axis=0)
-    spectra -= centre
-    spread = np.sqrt(np.square(steps).mean(axis=0) + RIDGE * np.square(spectra).mean(axis=0))
+    spectra, steps = thread_map(fence, [spectra, others], n_jobs)
+    with np.errstate(over="ignore"):
+        steps -= spectra
+    if not have_data(steps).any():
+        steps = spectra - _moments(spectra)[0]
+    (centre, total), (drift, noise) = thread_map(_moments, [spectra, steps], n_jobs)
+    noise += np.outer(drift, drift)
+    spread = np.sqrt(np.maximum(np.diag(noise) + RIDGE * np.diag(total), 0))
     # A band that does not vary gets a weight of 0, and so drops out.
     weights = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-7 * abs(centre))
     if not weights.any():
         raise CubefoldError(f"Every pixel of {scenes[0].name} is the same. Check the file.")
-    total, noise = (
-        rows.T @ rows / len(rows) * np.outer(weights, weights) for rows in (spectra, steps)
-    )
+    total, noise = (each * np.outer(weights, weights) for each in (total, noise))
     identity, count = np.eye(len(total)), min(COMPONENTS, int(np.count_nonzero(weights)))
 
     whiten = np.linalg.inv(np.linalg.cholesky(noise / 2 + RIDGE * identity))
-    ratios, signal = _leading(total, whiten, count)
     # A band's own noise is the part of it that the other bands cannot predict.
     precision = np.diag(np.linalg.inv(noise + BAND_RIDGE * identity))
-    variances, principal = _leading(total, np.diag(np.sqrt(precision)), count)
+    (ratios, signal), (variances, principal) = thread_map(
+        partial(_leading, total, count), [whiten, np.diag(np.sqrt(precision))], n_jobs
+    )
     principal /= np.sqrt(variances[0])
     ratios = np.maximum(ratios - 1, 1e-3)
     return Components(principal * weights, signal * weights, ratios, centre, fence)
@@ -108,18 +113,18 @@ def _find_fence(
     both = have_data(spectra) & have_data(others)
     if both.sum() < SAMPLE // 20:
         return NO_FENCE
-    low = np.maximum(spectra, others)[both].min(axis=0)
-    high = np.minimum(spectra, others)[both].max(axis=0)
+    pair = (spectra, others) if both.all() else (spectra[both], others[both])
+    low, high = np.maximum(*pair).min(axis=0), np.minimum(*pair).max(axis=0)
     if known is not None and labels is not None:
         for label in np.unique(labels):
             members = np.flatnonzero(labels == label)
             middle = np.median(np.asarray(known[members[evenly(len(members), 99)]]), axis=0)
             low, high = np.minimum(low, middle), np.maximum(high, middle)
-    low, high = np.sort([low, high], axis=0)
+    low, high = np.sort(np.array([low, high], np.float64), axis=0)
     return Fence(2 * low - high, 2 * high - low)
 
 
-def _leading(total: np.ndarray, whiten: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _leading(total: np.ndarray, count: int, whiten: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     values, vectors = np.linalg.eigh(whiten @ total @ whiten.T)
     return values[::-1][:count], vectors[:, ::-1][:, :count].T @ whiten
 
@@ -135,11 +140,11 @@ def _sample(scenes: Sequence[Scene], known: Pixels | None) -> tuple[np.ndarray, 
     if known is not None and sum(have_data(own).sum() for own, _ in pairs) < SAMPLE // 20:
         some = known[evenly(len(known), SAMPLE)]
         pairs += [_with_neighbours(s, some.rows[i], some.columns[i]) for s, i in some.by_scene()]
-    spectra, others = (np.concatenate(part, dtype=np.float64) for part in zip(*pairs, strict=True))
+    spectra, others = (np.concatenate(part) for part in zip(*pairs, strict=True))
     if not have_data(spectra).any():
         raise CubefoldError(f"{scenes[0].name} has next to no pixels with data. Check the file.")
     # Padding that no header declares is one number in every band.
-    padding = [rows.max(axis=1) == rows.min(axis=1) for rows in (spectra, others)]
+    padding = [(rows == rows[:, :1]).all(axis=1) for rows in (spectra, others)]
     if (have_data(spectra) & ~padding[0]).sum() > spectra.shape[1]:
         spectra[padding[0]], others[padding[1]] = np.nan, np.nan
     return spectra, others
@@ -155,11 +160,19 @@ def _with_neighbours(
     return both[: len(rows)], both[len(rows) :]
 
 
-def _ordinary(rows: np.ndarray) -> np.ndarray:
-    """Without no-data, rows of zeros, and hot pixels."""
-    peaks = np.abs(rows).max(axis=1)
+def _moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the covariance, without no-data, rows of zeros, and hot pixels."""
+    peaks = np.abs(rows).max(axis=1).astype(np.float64)
     keep = np.isfinite(peaks)
     if (peaks[keep] > 0).any():
         keep &= peaks > 0
         keep &= peaks <= 20 * np.quantile(peaks[keep], 0.99, method="lower")
-    return rows[keep]
+    kept = np.flatnonzero(keep)
+    # About a point near the mean, one pass gives both, and cancels no digits.
+    origin = rows[kept[evenly(len(kept), 97)]].mean(axis=0, dtype=np.float64)
+    shift, scatter = np.zeros_like(origin), np.zeros((len(origin),) * 2)
+    for block in blocks(len(kept), origin.nbytes, max(CACHE_BYTES, scatter.nbytes)):
+        part = rows[kept[block]] - origin
+        shift += np.ones(len(part)) @ part / len(kept)
+        scatter += part.T @ part
+    return origin + shift, scatter / len(kept) - np.outer(shift, shift)

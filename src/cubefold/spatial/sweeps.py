@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks
 from cubefold.arrays.order import evenly
+from cubefold.stages.window_filter import separable_filter
 
 FLAT_STEP = 0.05
 """The cost of a step between equal pixels, so that distance counts even on flat ground."""
@@ -55,7 +55,7 @@ def step_costs(image: np.ndarray, weights: np.ndarray, present: np.ndarray) -> S
     for length, keep in zip(lengths, real, strict=True):
         length = np.where(keep, length / unit, 1).astype(np.float32)
         # Where glass or water fills most of a scene, the rest would otherwise be all edges.
-        typical = np.exp(uniform_filter(np.log(np.maximum(length, 0.1)), LOCALITY))
+        typical = np.exp(_local_mean(np.log(np.maximum(length, 0.1))))
         length = np.minimum(length / np.maximum(typical / ROUGH, 1), np.float32(np.cbrt(WALL)))
         # An edge goes on sideways and noise does not, so the steps on each side have a say.
         beside = np.pad(length, ((0, 0), (1, 1)), "edge")
@@ -79,15 +79,20 @@ def smooth(image: np.ndarray, costs: Steps, width: float) -> None:
 def path_lengths(seeds: np.ndarray, n_classes: int, costs: Steps) -> np.ndarray:
     """The cost of the cheapest path from each pixel to each class, among paths of few turns.
 
-    ``seeds`` has shape (rows, columns): classes from 0, and −1 elsewhere. The result has shape
-    (rows, columns, classes).
+    ``seeds`` has shape (rows, columns, ...): classes from 0, and −1 elsewhere. The result has
+    shape (rows, columns, ..., classes). Several sets of seeds cost little more than one.
     """
     lengths = np.full((*seeds.shape, n_classes), WALL, np.float32)
-    rows, columns = np.nonzero(seeds >= 0)
-    lengths[rows, columns, seeds[rows, columns]] = 0
+    places = np.nonzero(seeds >= 0)
+    lengths[(*places, seeds[places])] = 0
     for _ in range(ROUNDS):
-        _sweep(lengths, costs, _shorten)
+        _sweep(lengths.reshape(*seeds.shape[:2], -1), costs, _shorten)
     return lengths
+
+
+def _local_mean(values: np.ndarray) -> np.ndarray:
+    box = np.full((1, LOCALITY), 1 / LOCALITY)
+    return separable_filter(values[..., None], box, box)[:, :, 0, 0, 0] if values.size else values
 
 
 def _pull(line: np.ndarray, previous: np.ndarray, pull: np.ndarray) -> None:

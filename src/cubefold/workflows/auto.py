@@ -3,6 +3,7 @@
 import numpy as np
 
 from cubefold.arrays.blocks import require_memory
+from cubefold.arrays.threads import own_threads
 from cubefold.data.display import class_colours
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
@@ -41,9 +42,10 @@ def map_with_auto(
     pixels, labels, _ = inputs.training_set()
     classes = classes_to_learn(labels)
     numbered = np.searchsorted(classes, labels)
-    views = Views.of(scene, pixels, numbered, n_jobs)
     region = None if mask is None else mask.values != 0
-    found, confidence, choice = map_scene(views, pixels, numbered, region, n_jobs)
+    with own_threads(n_jobs) as workers:
+        views = Views.of(scene, pixels, numbered, workers)
+        found, confidence, choice = map_scene(views, pixels, numbered, region, workers)
     values = np.append(classes, 0).astype(np.min_scalar_type(classes.max()))[found]
     notice(str(choice))
     report_blanks(scene.name, values, region)
