@@ -1,5 +1,7 @@
 """The ``cubefold`` command: each module here parses, calls one workflow and prints."""
 
+import atexit
+import gc
 import io
 import logging
 import pkgutil
@@ -74,6 +76,8 @@ def main() -> None:
 
     Start with `cubefold demo`. An output's extension picks its format.
     """
+    # Python would search all that it has imported for cycles, just before it lets go of it all.
+    atexit.register(gc.freeze)
     # Windows gives a pipe its own code page, which may lack the letters of a class's name.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -29,7 +29,7 @@ class Accuracy:
         """Count the agreement. ``classes``, in rising order, may list more than those present."""
         if classes is None:
             classes = np.union1d(truth, predicted)
-        cells = np.searchsorted(classes, truth) * len(classes) + np.searchsorted(classes, predicted)
+        cells = _ranks(classes, truth) * len(classes) + _ranks(classes, predicted)
         counts = np.bincount(cells.ravel(), minlength=len(classes) ** 2)
         return cls(classes, counts.reshape(len(classes), len(classes)))
 
@@ -63,3 +63,15 @@ class Accuracy:
 
     def __str__(self) -> str:
         return f"OA {self.overall:.1f}%, AA {self.average:.1f}%, kappa {self.kappa:.3f}"
+
+
+def _ranks(classes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each value's place among the classes. A map's small numbers are looked up in a table."""
+    values = np.asarray(values)
+    if (
+        values.dtype.kind in "iu"
+        and values.size
+        and 0 <= values.min() <= values.max() < values.size
+    ):
+        return np.searchsorted(classes, np.arange(int(values.max()) + 1))[values]
+    return np.searchsorted(classes, values)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import bdtr, stdtr
 
 
 def paired_t(differences: np.ndarray, test_to_train: float = 0.0) -> float:
@@ -12,6 +11,8 @@ def paired_t(differences: np.ndarray, test_to_train: float = 0.0) -> float:
     ``test_to_train``, the ratio of the two sets' sizes, adds Nadeau and Bengio's (2003)
     correction for repeats that draw on the same few units.
     """
+    from scipy.special import stdtr
+
     count = len(differences)
     error = np.sqrt(np.var(differences, ddof=1) * (1 / count + test_to_train))
     if error == 0:
@@ -21,6 +22,8 @@ def paired_t(differences: np.ndarray, test_to_train: float = 0.0) -> float:
 
 def mcnemar(first_right: np.ndarray, second_right: np.ndarray) -> float:
     """McNemar's exact two-sided p-value, from which test samples each method got right."""
+    from scipy.special import bdtr
+
     wins, losses = (first_right & ~second_right).sum(), (second_right & ~first_right).sum()
     return float(min(1, 2 * bdtr(min(wins, losses), wins + losses, 0.5)))
 

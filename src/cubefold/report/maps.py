@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 
 from cubefold.data.display import class_colours
@@ -40,4 +41,7 @@ def map_figure(panels: Mapping[str, np.ndarray], legend: Labels, caption: str = 
         text.set(text=legend.class_name(value), parse_math=False)
     lines = textwrap.fill(caption, 14 * width)
     below.text(0.5, 0.5, lines, ha="center", va="center", size=8, color="0.3", parse_math=False)
+    # Laid out now and for good, or saving would draw it twice.
+    ConstrainedLayoutEngine().execute(figure)
+    figure.set_layout_engine(None)
     return figure

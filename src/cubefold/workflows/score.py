@@ -61,9 +61,10 @@ def score(
     if not scored.any():
         raise CubefoldError(f"No pixel of {known.name} is left to score. Check it, and any masks.")
 
-    true, predicted = (each.values[scored].astype(np.int64) for each in (known, mapped))
+    true, predicted = (each.values[scored] for each in (known, mapped))
     counts = mapped.counts()
-    classes = np.union1d(np.union1d(true, predicted), np.fromiter(counts, np.int64))
+    unclassified = [] if predicted.all() else [0]
+    classes = np.array(sorted({*known.counts(), *counts, *unclassified}), np.int64)
     if len(classes) > MOST_CLASSES:
         raise CubefoldError(
             f"{mapped.name} and {known.name} hold {len(classes):,} values, and the limit is "
@@ -143,11 +144,10 @@ def _refuse_shifted(accuracy: Accuracy, mapped: Labels, truth: Labels) -> None:
     """Many tools number classes from 0, and such a map would seem to be almost all wrong."""
     classes, confusion = accuracy.classes, accuracy.confusion
     if_shifted = confusion[classes[:, None] == classes + 1].sum()
-    lacks_last = truth.classes[-1] not in mapped.classes
     if (
-        lacks_last
+        if_shifted > max(np.trace(confusion), confusion.sum() / 2)
         and len(truth.classes) > 1
-        and if_shifted > max(np.trace(confusion), confusion.sum() / 2)
+        and truth.classes[-1] not in mapped.classes
     ):
         raise CubefoldError(
             f"{mapped.name} seems to number its classes from 0, and {truth.name} from 1. "

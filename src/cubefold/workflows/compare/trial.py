@@ -69,7 +69,7 @@ def run_trial(variants: Sequence[Entrant], fold: Fold, detailed: bool) -> list[d
                 "fit_seconds": tuning + fitted.fit_seconds + deciding,
                 "predict_seconds": fitted.test_seconds + predicting,
                 "tuned": tuned,
-                "details": predictor.details() if detailed else {},
+                "details": predictor.details(predicted) if detailed else {},
             }
         except CubefoldError as error:
             # Too many components for these samples; the smaller numbers may still be met.
@@ -142,11 +142,11 @@ class _Predictor:
             return self.method.predict(_table(self.entrant, pixels, self.fold))
         return self.classifier.predict(self.features(pixels))
 
-    def details(self) -> dict[str, np.ndarray]:
-        """What the report draws."""
+    def details(self, predicted: np.ndarray) -> dict[str, np.ndarray]:
+        """What the report draws, given the test samples' classes."""
         details = {}
         if self.fold.sample_shape is None:
-            details["map"] = self._map()
+            details["map"] = self._map(predicted)
         if self.classifier is not None and not isinstance(self.method, RawSpectra | Position):
             details["embedded"] = evenly(len(self.fold.test), EMBEDDED_SAMPLES)
             details["embedding"] = self.features(self.fold.test[details["embedded"]])[:, :2]
@@ -157,14 +157,16 @@ class _Predictor:
             details["objective"] = np.asarray(objective, float)
         return details
 
-    def _map(self) -> np.ndarray:
-        scene = self.fold.test.scenes[0]
+    def _map(self, predicted: np.ndarray) -> np.ndarray:
+        test, scene = self.fold.test, self.fold.test.scenes[0]
         step = math.ceil(math.sqrt(scene.shape[0] * scene.shape[1] / MAP_PIXELS))
         rows, columns = np.mgrid[: scene.shape[0] : step, : scene.shape[1] : step]
-        pixels = Pixels((scene,), rows.ravel(), columns.ravel())
-        has_data = pixels.have_data()
-        values = np.zeros(rows.shape, np.min_scalar_type(self.fold.labels.max()))
-        values[has_data.reshape(rows.shape)] = self.predict(pixels[has_data])
+        values = np.zeros(rows.shape, predicted.dtype)
+        shown = (test.rows % step == 0) & (test.columns % step == 0)
+        values[test.rows[shown] // step, test.columns[shown] // step] = predicted[shown]
+        rest = Pixels((scene,), rows[values == 0], columns[values == 0])
+        if len(rest := rest[rest.have_data()]):
+            values[rest.rows // step, rest.columns // step] = self.predict(rest)
         return values
 
 
