@@ -2,9 +2,11 @@
 
 import itertools
 import os
+import shutil
 import signal
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -30,6 +32,7 @@ OUTPUTS = [
     *("samples" + suffix for suffix in (".csv", ".mat", ".npy", ".npz")),
     "model.cubefold",
 ]
+STEPS = ("open", "os.rename", "os.remove", "os.symlink", "os.link", "os.mkdir", "os.rmdir")
 
 
 def write(path, side):
@@ -37,7 +40,7 @@ def write(path, side):
 
 
 def contents(folder, pattern="*"):
-    return {path.name: path.read_bytes() for path in folder.glob(pattern)}
+    return {path.name: path.read_bytes() for path in folder.glob(pattern) if path.exists()}
 
 
 def old_and_new(path):
@@ -88,20 +91,62 @@ def test_a_full_disk_is_reported_and_the_earlier_output_stays(tmp_path, name):
 @pytest.mark.parametrize(
     ("name", "stop"),
     [
-        *itertools.product(OUTPUTS, ["SIGINT", "SIGKILL"]),
+        *itertools.product([name for name in OUTPUTS if ".hdr" not in name], ["SIGINT", "SIGKILL"]),
         ("map.hdr", "SIGTERM"),
-        ("map.hdr", "SIGHUP"),
+        ("map.npy", "SIGHUP"),
     ],
 )
 def test_a_signal_at_any_step_leaves_the_old_output_or_the_new(tmp_path, name, stop):
-    path = tmp_path / name
+    old, new = old_and_new(tmp_path / name)
+    for found in left_by_signals(tmp_path / name, stop, lambda: write(tmp_path / name, 20)):
+        # A MATLAB file starts with the time at which it was written.
+        assert sizes(found) in (sizes(old), sizes(new))
+
+
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("earlier", ["none", "same header", "other header"])
+def test_envi_files_change_as_one(tmp_path, stop, earlier):
+    path = tmp_path / "out" / "features.hdr"
+    new = old_and_new(path)[1]
+
+    def start_again():
+        shutil.rmtree(path.parent)
+        path.parent.mkdir()
+        if earlier != "none":
+            write_features(path, np.ones((100 if earlier == "same header" else 20, 100, 3)))
+
+    start_again()
+    old, seen = contents(path.parent), []
+    for found in left_by_signals(path, stop, start_again):
+        seen.append([old, new].index(found))
+        write(path, 100)
+        assert contents(path.parent, "[!.]*") == new
+        assert not any(map(Path.is_symlink, path.parent.iterdir()))
+    assert seen == sorted(seen)
+    assert set(seen) == {0, 1}
+
+
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_on_a_disk_without_links_no_header_describes_other_data(tmp_path, monkeypatch, stop):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(Path, "symlink_to", refuse)
+    path = tmp_path / "map.hdr"
     old, new = old_and_new(path)
+    bare = [{"map.img": each["map.img"]} for each in (old, new) if stop == "SIGKILL"]
+    for found in left_by_signals(path, stop, lambda: write(path, 20)):
+        assert found in [old, new, *bare]
+
+
+def left_by_signals(path, stop, start_again):
+    """What the folder holds after a signal at each step of a write, and then after none."""
 
     def write_until(step):
         steps = itertools.count()
 
         def watch(event, _):
-            if event in ("open", "os.rename", "os.remove") and next(steps) == step:
+            if event in STEPS and next(steps) == step:
                 signal.raise_signal(getattr(signal, stop))
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -112,16 +157,10 @@ def test_a_signal_at_any_step_leaves_the_old_output_or_the_new(tmp_path, name, s
 
     for step in itertools.count():
         status = in_a_child(lambda step=step: write_until(step))
-        found = contents(tmp_path, "[!.]*" if stop == "SIGKILL" else "*")
-        if stop == "SIGKILL" and path.suffix == ".hdr" and name not in found:
-            # Two files cannot change at once, but no header ever describes the wrong data.
-            assert found.popitem() in [*old.items(), *new.items()]
-        else:
-            # A MATLAB file starts with the time at which it was written.
-            assert sizes(found) in (sizes(old), sizes(new))
+        yield contents(path.parent, "[!.]*" if stop == "SIGKILL" else "*")
         if status == 0:
             break
-        write(path, 20)
+        start_again()
     assert step > 0
 
 

@@ -13,13 +13,14 @@ PathLike = str | os.PathLike[str]
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
     """Refuse a path that cannot take a new file. Call this before long work too."""
     path = Path(path).expanduser()
-    if path.is_dir():
+    if path.is_file():
+        read = (Path(each).expanduser() for each in inputs)
+        if any(each.exists() and path.samefile(each) for each in read):
+            raise CubefoldError(f"{path} is one of the inputs. Choose another output name.")
+    elif path.is_dir():
         raise CubefoldError(f"{path} is a folder. Give the name of a file to write.")
-    if path.exists() and not path.is_file():
+    elif path.exists():
         raise CubefoldError(f"{path} is not an ordinary file. Choose another output name.")
-    read = (Path(each).expanduser() for each in inputs)
-    if path.exists() and any(each.exists() and path.samefile(each) for each in read):
-        raise CubefoldError(f"{path} is one of the inputs. Choose another output name.")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise CubefoldError(f"Cannot write {path}: {folder} is not a writable folder.")
@@ -39,19 +40,78 @@ def atomic_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[P
 
 @contextmanager
 def atomic_pair(header: Path, data: Path) -> Iterator[tuple[Path, Path]]:
-    """As :func:`atomic_output`, for two checked paths. No header ever lies beside other data."""
-    with _draft_of(header) as new, _draft_of(header) as old, _draft_of(data) as draft:
-        yield new, draft
-        _keep_rights(header, new)
-        _keep_rights(data, draft)
+    """As :func:`atomic_output`, for two checked paths in one folder, which change as one."""
+    with _draft_of(header) as header_draft, _draft_of(data) as data_draft:
+        yield header_draft, data_draft
+        _keep_rights(header, header_draft)
+        _keep_rights(data, data_draft)
+        is_ordinary = header.exists() and not header.is_symlink()
+        if is_ordinary and header.read_bytes() == header_draft.read_bytes():
+            header_draft.unlink()
+            data_draft.replace(data)
+        elif os.name != "posix" or not _switch_together({header: header_draft, data: data_draft}):
+            _replace_in_turn(header, header_draft, data, data_draft)
+
+
+def _switch_together(drafts: dict[Path, Path]) -> bool:
+    """Replace several files in one step; False, with nothing changed, on a disk without links.
+
+    Only one name can change at a time. So each name first becomes a link, through ``now``, to
+    its earlier file. Then ``now`` turns to the new files, and those take the places of the links.
+    """
+    import shutil
+
+    stage = next(iter(drafts.values())).with_suffix("")
+    now = stage / "now"
+    links = {path: Path(stage.name, now.name, path.name) for path in drafts}
+
+    def point(name: Path, target: PathLike) -> None:
+        (stage / "link").symlink_to(target)
+        (stage / "link").replace(name)
+
+    def settle() -> None:
+        for path, target in links.items():
+            if path.is_symlink() and path.readlink() == target:
+                if path.exists():
+                    (now / path.name).replace(path)
+                else:
+                    path.unlink()
+        shutil.rmtree(stage, ignore_errors=True)
+
+    def prepare() -> bool:
+        with suppress(OSError):
+            for folder in (stage, stage / "old", stage / "new"):
+                folder.mkdir()
+            now.symlink_to("old")
+            for path in filter(Path.exists, drafts):
+                (stage / "old" / path.name).hardlink_to(path.resolve())
+            return True
+        return False
+
+    try:
+        if has_links := prepare():
+            for path, draft in drafts.items():
+                draft.replace(stage / "new" / path.name)
+                point(path, links[path])
+            point(now, "new")
+        settle()
+    except BaseException:  # Ctrl-C may come while it settles, too
+        settle()
+        raise
+    return has_links
+
+
+def _replace_in_turn(header: Path, header_draft: Path, data: Path, data_draft: Path) -> None:
+    """For a moment the data has no header, but it never has a wrong one."""
+    with _draft_of(header) as old:
         try:
             if header.exists():
                 header.replace(old)
-            draft.replace(data)
-            new.replace(header)
+            data_draft.replace(data)
+            header_draft.replace(header)
             old.unlink(missing_ok=True)
         finally:
-            fitting = old if draft.exists() else new
+            fitting = old if data_draft.exists() else header_draft
             if fitting.exists():
                 fitting.replace(header)
 
