@@ -3,7 +3,6 @@
 import gzip
 import json
 import warnings
-import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ import pandas as pd
 import rasterio
 import spectral
 import tifffile
+from isal import isal_zlib
 from PIL import Image
 from rasterio.features import rasterize
 from scipy.io import loadmat, savemat
@@ -77,9 +77,9 @@ def _envi(folder: Path, cube: np.ndarray, title: str) -> Iterator[Job]:
     header = folder / "bil_uint16.hdr"
     load = f"import spectral; c = spectral.open_image({str(header)!r}).load(); c.min(), c.max()"
     yield Job(f"describe {title}", partial(cf.describe, header))
-    yield Job(
-        f"cubefold info {title}", command("info", header), "Spectral Python", Process("-c", load)
-    )
+    imports = "importing NumPy and click", Process("-c", "import click, numpy")
+    ours, theirs = command("info", header), Process("-c", load)
+    yield Job(f"cubefold info {title}", ours, "Spectral Python", theirs, limit=imports)
     (folder / "packed.hdr").write_text(header.read_text() + "file compression = 1\n")
     (folder / "packed.img").write_bytes(gzip.compress(header.with_suffix(".img").read_bytes(), 1))
 
@@ -93,7 +93,26 @@ def _envi(folder: Path, cube: np.ndarray, title: str) -> Iterator[Job]:
 
 def _unpacking(path: Path, start: int) -> Limit:
     """A file that is one compressed stream can be read no faster than one core unpacks it."""
-    return "zlib", partial(zlib.decompress, path.read_bytes()[start:], wbits=47)
+    packed = path.read_bytes()[start:]
+    size = len(isal_zlib.decompress(packed, wbits=47))
+    return "ISA-L's inflate", partial(isal_zlib.decompress, packed, wbits=47, bufsize=size)
+
+
+def _renaming(name: str, save: Callable[[str], object], path: Path) -> Limit:
+    """An output that must never be half-written is saved under another name first."""
+
+    def save_and_rename() -> None:
+        save(str(draft := path.with_stem("draft")))
+        draft.replace(path)
+
+    return f"{name} and a rename", save_and_rename
+
+
+def _writing(values: np.ndarray, peer_name: str, peer: Callable, path: Path) -> Limit:
+    """The library's own call where we make it too, and else the bare values."""
+    if peer_name in ("SciPy", "NumPy") or (peer_name == "rasterio" and values.ndim == 2):
+        return _renaming(peer_name, peer, path)
+    return _renaming("the disk", values.tofile, path)
 
 
 def _copying(values: np.ndarray) -> Limit:
@@ -112,7 +131,12 @@ def _other_cubes(folder: Path, cube: np.ndarray, title: str) -> Iterator[Job]:
             file.create_dataset("cube", data=cube, compression=1 if packed else None)
         yield _read(f"HDF5 {name}", folder / f"{how}.h5", "h5py", _by_h5py, copying)
         _save_by_rasterio(folder / f"{how}.tif", cube, compress="lzw" if packed else None)
-        yield _read(f"GeoTIFF {name}", folder / f"{how}.tif", "rasterio", _by_rasterio, copying)
+        path = folder / f"{how}.tif"
+        limit = copying or (
+            "GDAL on all cores",
+            partial(_by_rasterio, path, num_threads="all_cpus"),
+        )
+        yield _read(f"GeoTIFF {name}", path, "rasterio", _by_rasterio, limit)
     tifffile.imwrite(folder / "stack.tif", cube.transpose(2, 0, 1), imagej=True)
     yield _read(
         f"TIFF stack {title}",
@@ -137,8 +161,8 @@ def _writers(folder: Path, features: np.ndarray, truth: np.ndarray, title: str) 
     ):
         ours = partial(write_features, folder / f"features{suffix}", features, place)
         theirs = partial(peer, str(folder / f"peer_features{suffix}"))
-        disk = "the disk", partial((folder / "bare").write_bytes, features.data)
-        yield Job(f"Write 30 features {suffix} {size}", ours, peer_name, theirs, limit=disk)
+        limit = _writing(features, peer_name, peer, folder / f"bare{suffix}")
+        yield Job(f"Write 30 features {suffix} {size}", ours, peer_name, theirs, limit=limit)
     for suffix, peer_name, peer in (
         (".hdr", "Spectral Python", save_classes),
         (".tif", "rasterio", lambda p: _save_by_rasterio(p, truth[..., None], compress="deflate")),
@@ -148,7 +172,8 @@ def _writers(folder: Path, features: np.ndarray, truth: np.ndarray, title: str) 
     ):
         ours = partial(write_map, folder / f"map{suffix}", labels)
         theirs = partial(peer, str(folder / f"peer_map{suffix}"))
-        yield Job(f"Write a map {suffix} {size}", ours, peer_name, theirs)
+        limit = _writing(truth, peer_name, peer, folder / f"bare{suffix}")
+        yield Job(f"Write a map {suffix} {size}", ours, peer_name, theirs, limit=limit)
     yield from _label_readers(folder, truth, colours, size)
 
 
@@ -228,8 +253,8 @@ def _by_spectral(path: Path) -> np.ndarray:
     return spectral.open_image(path).load()
 
 
-def _by_rasterio(path: Path) -> np.ndarray:
-    with rasterio.open(path) as raster:
+def _by_rasterio(path: Path, **options: object) -> np.ndarray:
+    with rasterio.open(path, **options) as raster:
         return raster.read().transpose(1, 2, 0)
 
 

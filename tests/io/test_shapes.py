@@ -2,11 +2,13 @@ import json
 
 import numpy as np
 import pytest
+from rasterio.features import bounds
 from rasterio.warp import transform_geom
 
 import cubefold as cf
 from cubefold.data.georeference import Georeference
 from cubefold.io.labels import open_mask, open_study_labels
+from cubefold.io.shape_files import bounding_boxes
 
 PLAIN = cf.Scene(np.ones((10, 12, 2)))
 MAPPED = cf.Scene(
@@ -84,6 +86,17 @@ def test_shapefiles_and_geopackages(tmp_path, name):
         cf.open_labels(tmp_path / name, PLAIN)
 
 
+def test_every_type_of_geometry_has_the_box_that_rasterio_gives_it(rng):
+    def points(*shape):
+        return rng.normal(size=shape).tolist()
+
+    depths = {"Point": (), "MultiPoint": (3,), "LineString": (2,), "MultiLineString": (2, 3)}
+    depths |= {"Polygon": (2, 4), "MultiPolygon": (2, 1, 5)}
+    shapes = [{"type": t, "coordinates": points(*n, z)} for t, n in depths.items() for z in (2, 3)]
+    shapes.append({"type": "GeometryCollection", "geometries": shapes[:5]})
+    assert bounding_boxes(shapes).tolist() == [list(bounds(shape)) for shape in shapes]
+
+
 def test_an_unclear_field_is_asked_for_but_a_region_needs_none(tmp_path):
     path = saved(tmp_path / "a.geojson", features([{"kind": n, "year": 2020} for n in (2, 1, 2)]))
     with pytest.raises(cf.CubefoldError, match="kind, year"):
@@ -121,6 +134,9 @@ def test_a_class_0_is_one_class_across_files(tmp_path):
         ('{"features": [{"geom', "as GeoJSON"),
         ('{"type": "Point", "coordinates": [500, 500]}', "No shape"),
         ('{"type": "Point", "coordinates": ["a", "b"]}', "not a number"),
+        ('{"type": "LineString", "coordinates": [[1, 1], [2]]}', "missing"),
+        ('{"type": "LineString", "coordinates": [[1, 1], [2, NaN]]}', "not a number"),
+        ('{"type": "LineString", "coordinates": [[1, 1], [2, 2, "z"]]}', "not a number"),
         (
             '{"type": "Point", "coordinates": [1, 1], "crs": {"properties": {"name": "a.prj"}}}',
             "not known",

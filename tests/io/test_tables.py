@@ -1,4 +1,5 @@
 import csv
+import sys
 
 import numpy as np
 import pytest
@@ -148,6 +149,61 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_merged_cells(tmp_path):
         read_table(tmp_path / "book.xlsx", sheet="Data")
 
 
+def test_a_workbook_keeps_errors_commas_and_whole_numbers(tmp_path):
+    book = Workbook()
+    for row in (
+        ["patient", "diagnosis", 450.5, 500],
+        [10, "a, b", 1e-7, 20],
+        [2.5, "c", 1, "#REF!"],
+    ):
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    table = read_table(tmp_path / "book.xlsx", NAMES)
+    assert table.header == [*NAMES, "450.5", "500"]
+    assert (table.text(0), table.text(1)) == (["10", "2.5"], ["a, b", "c"])
+    assert table.numbers([2]).tolist() == [[1e-7], [1]]
+    with pytest.raises(CubefoldError, match=r"row 3.*'#REF!' is not a number"):
+        table.numbers([3])
+    book.active["XFD1048576"] = "x"
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(CubefoldError, match="stray cells"):
+        read_table(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize("has_simdjson", [True, False])
+@given(
+    st.lists(st.floats(-1e300, 1e300), min_size=3, max_size=3),
+    st.sampled_from(["", ".0f", ".5f", ".25e", "+g", "09.2f"]),
+    st.lists(st.integers(1, 3), min_size=1, max_size=3),
+)
+def test_numbers_are_rounded_as_python_rounds_them(read, has_simdjson, values, form, columns):
+    cells = ["A", *(format(value, form) for value in values), "note"]
+    with pytest.MonkeyPatch.context() as patch:
+        if not has_simdjson:
+            patch.setitem(sys.modules, "simdjson", None)
+        numbers = read("patient,a,b,c,d\n" + ",".join(cells)).numbers(columns)
+    assert numbers.tolist() == [[float(cells[column]) for column in columns]]
+
+
+@given(st.lists(st.sampled_from(["", "NA", "nan", "2"]), min_size=5, max_size=5))
+def test_gaps_anywhere_in_a_row(read, cells):
+    table = read("a,b,c,d,e\n" + ",".join(cells) + "\n1,2,3,4,5\n", expect="abcde")
+    expected = [[2 if cell == "2" else np.nan for cell in cells]] * any(cells) + [[1, 2, 3, 4, 5]]
+    np.testing.assert_array_equal(table.numbers(range(5)), expected)
+
+
+@pytest.mark.parametrize("cell", ["[1]", "true", '"1 2"', "1]", "{}", "0x10"])
+def test_json_is_no_number(read, cell):
+    with pytest.raises(CubefoldError, match="not a number"):
+        read(f"patient,diagnosis,450\nA,b,{cell}\n").numbers([2])
+
+
+def test_a_wide_table_below_rows_about_its_bands(read):
+    bands = ",".join(map(str, range(400, 700)))
+    table = read(f"Scan\nfwhm,,{bands}\npatient,diagnosis,{bands}\n" + f"A,b,{bands}\n" * 30)
+    assert (table.lines[0], len(table)) == (4, 30)
+
+
 @given(st.text('a1.,;\t "\n#-=', max_size=60))
 def test_any_text_gives_a_table_or_our_error(read, text):
     try:
@@ -179,6 +235,11 @@ def test_the_writer_marks_utf8_and_spares_inputs(tmp_path):
     path = tmp_path / "out.csv"
     write_table(path, ["=a", "b", "c"], [["x;=1", np.float32(-0.1), np.nan]])
     assert path.read_bytes() == b"\xef\xbb\xbf'=a,b,c\r\n\"x;'=1\",-0.1,\r\n"
+    write_table(tmp_path / "out.tsv", "abcd", [[0.5, np.inf, np.nan, 2.0], [1, 0.25, 3.0, None]])
+    assert (tmp_path / "out.tsv").read_text().split("\n")[1:3] == [
+        "0.5\tinf\t\t2.0",
+        "1\t0.25\t3.0\t",
+    ]
     with pytest.raises(CubefoldError, match="one of the inputs"):
         write_table(path, ["a"], [], inputs=[path])
 

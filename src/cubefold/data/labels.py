@@ -53,16 +53,17 @@ class Labels:
     @property
     def classes(self) -> np.ndarray:
         """The values in use, in rising order, without 0."""
-        return np.array(list(self.counts()), self.values.dtype)
+        flat = self.values.ravel()
+        classes = np.unique(flat[_run_ends(flat)])
+        return classes[classes > 0]
 
     def counts(self) -> dict[int, int]:
         """The number of pixels of each class."""
-        # A map is mostly runs of one class, which are far fewer to sort than its pixels.
         flat = self.values.ravel()
-        starts = np.flatnonzero(np.r_[flat.size > 0, flat[1:] != flat[:-1]])
-        classes, runs = np.unique(flat[starts], return_inverse=True)
-        counts = np.bincount(runs, np.diff(starts, append=flat.size)).astype(np.int64)
-        return {k: n for k, n in zip(classes.tolist(), counts.tolist(), strict=True) if k}
+        ends = np.flatnonzero(_run_ends(flat))
+        classes = np.unique(flat[ends])
+        counts = np.bincount(classes.searchsorted(flat[ends]), np.diff(ends, prepend=-1))
+        return {k: int(n) for k, n in zip(classes.tolist(), counts.tolist(), strict=True) if k}
 
     def class_name(self, value: int) -> str:
         return self.names.get(int(value), f"class {value}")
@@ -113,6 +114,13 @@ class Labels:
 
 def as_labels(labels: Labels | ArrayLike) -> Labels:
     return labels if isinstance(labels, Labels) else Labels(labels)
+
+
+def _run_ends(flat: np.ndarray) -> np.ndarray:
+    """A map is mostly runs of one class, which are far fewer to sort than its pixels."""
+    ends = np.ones(flat.size, bool)
+    np.not_equal(flat[:-1], flat[1:], out=ends[:-1])
+    return ends
 
 
 def _is_numeric(value: object) -> bool:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -16,7 +16,7 @@ _WHOLE_NUMBER = re.compile(r"([+-]?\d{1,15})(?:[.,]0{1,2}|\.0+)?")
 
 def fold_name(name: str) -> str:
     """What is left of a name without its letter case, spacing, character widths or full stop."""
-    visible = re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFKC", name))
+    visible = unicodedata.normalize("NFKC", name).replace("\u200b", "").replace("\ufeff", "")
     return " ".join(visible.casefold().split()).rstrip(".。") or visible
 
 
@@ -28,18 +28,29 @@ def natural_order(name: str) -> list[str | int]:
 
 def unify_spellings(cells: Iterable[str]) -> list[str]:
     """Give all cells that fold alike their commonest spelling: ``pmn `` becomes ``PMN``."""
-    cells = [" ".join(cell.split()) for cell in cells]
-    commonest: dict[str, str] = {}
-    spelling = {
-        cell: commonest.setdefault(fold_name(cell), cell)
-        for cell, _ in Counter(cells).most_common()
-    }
+    cells = list(cells)
+    spelling = _spellings(Counter(cells))
     return [spelling[cell] for cell in cells]
+
+
+def _spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    tidy = {cell: " ".join(cell.split()) for cell in counts}
+    totals: Counter[str] = Counter()
+    for cell, count in counts.items():
+        totals[tidy[cell]] += count
+    commonest: dict[str, str] = {}
+    best = {text: commonest.setdefault(fold_name(text), text) for text, _ in totals.most_common()}
+    return {cell: best[text] for cell, text in tidy.items()}
 
 
 def whole_number(text: str) -> int | None:
     match = _WHOLE_NUMBER.fullmatch(text)
     return int(match[1]) if match else None
+
+
+def are_whole_numbers(cells: Iterable[str]) -> bool:
+    """Whether all cells that are not empty are."""
+    return all(whole_number(cell) is not None for cell in set(cells) if cell)
 
 
 def number_classes(cells: Iterable[str], source: object) -> tuple[np.ndarray, dict[int, str]]:
@@ -49,16 +60,18 @@ def number_classes(cells: Iterable[str], source: object) -> tuple[np.ndarray, di
     class 0 or a negative one takes the next free value, and keeps its number as its name.
     ``source`` is what the notice of that calls the file.
     """
-    cells = unify_spellings("" if cell.strip() in _NO_LABEL else cell for cell in cells)
-    distinct = sorted(set(cells) - {""}, key=lambda name: (natural_order(name), name))
+    cells = list(cells)
+    spelling = _spellings({c: n for c, n in Counter(cells).items() if c.strip() not in _NO_LABEL})
+    distinct = sorted(set(spelling.values()), key=lambda name: (natural_order(name), name))
     numbers = [number for name in distinct if (number := whole_number(name)) is not None]
     if len(numbers) == len(distinct):
         values, names = _keep_numbers(numbers, source)
     else:
         names = dict(enumerate(distinct, start=1))
         values = list(names)
-    value_of = {"": 0, **dict(zip(distinct, values, strict=True))}
-    return np.array([value_of[cell] for cell in cells], np.int64), names
+    value_of = dict(zip(distinct, values, strict=True))
+    label_of = {cell: value_of[name] for cell, name in spelling.items()}
+    return np.array([label_of.get(cell, 0) for cell in cells], np.int64), names
 
 
 def _keep_numbers(numbers: Sequence[int], source: object) -> tuple[list[int], dict[int, str]]:

@@ -1,6 +1,7 @@
 """Pair an ENVI header with its data file, and check that the two agree."""
 
 import math
+import os
 import re
 from pathlib import Path
 
@@ -16,7 +17,7 @@ def find_header(data: Path) -> Path:
     plain = data.with_suffix("") if data.suffix.lower() == ".gz" else data
     for base in (data.name, plain.name, plain.stem):
         exact = data.with_name(f"{base}.hdr")
-        found = [exact] if exact.is_file() else _named_like(exact, exact.name)
+        found = [exact] if exact.is_file() else _named_like(exact, exact.name.lower())
         if headers := [path for path in found if path.name.lower() == exact.name.lower()]:
             return headers[0]
     raise CubefoldError(
@@ -99,5 +100,5 @@ def check_size(data: Path, offset: int, stored_shape: tuple[int, ...], item_byte
 
 def _named_like(path: Path, start: str) -> list[Path]:
     with reading(path.parent, "a folder"):
-        similar = (p for p in path.parent.iterdir() if p.name.lower().startswith(start.lower()))
-        return sorted(p for p in similar if p.is_file())
+        similar = (name for name in os.listdir(path.parent) if name.lower().startswith(start))  # noqa: PTH208
+        return list(filter(Path.is_file, map(path.with_name, sorted(similar))))

@@ -18,6 +18,7 @@ SUFFIXES = {
     "shapes": (".geojson", ".json", ".shp", ".gpkg"),
     "table": (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".xlsm", ".xls"),
 }
+_KINDS = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes}
 
 _SIGNATURES = {
     "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
@@ -31,22 +32,18 @@ _SIGNATURES = {
 def file_format(source: PathLike) -> str:
     """A key of ``SUFFIXES``. Cameras give ENVI data any extension, so that is the default."""
     path = Path(source)
-    if path.is_dir():
-        raise CubefoldError(f"{path} is a folder. Give the name of a file.")
     if not path.is_file():
+        if path.is_dir():
+            raise CubefoldError(f"{path} is a folder. Give the name of a file.")
         raise CubefoldError(f"There is no file {path}. Check its name and folder.")
-    if not first_bytes(path):
+    if not (start := first_bytes(path)):
         raise CubefoldError(f"{path} is empty. Copy or export it again.")
-    return format_by_content(path) or format_by_name(path) or "envi"
+    by_content = next((kind for kind, marks in _SIGNATURES.items() if start.startswith(marks)), "")
+    return by_content or format_by_name(path) or "envi"
 
 
 def format_by_name(path: Path) -> str | None:
-    return next((kind for kind, ends in SUFFIXES.items() if path.suffix.lower() in ends), None)
-
-
-def format_by_content(path: Path) -> str | None:
-    start = first_bytes(path)
-    return next((kind for kind, marks in _SIGNATURES.items() if start.startswith(marks)), None)
+    return _KINDS.get(path.suffix.lower())
 
 
 def first_bytes(path: Path, count: int = 8) -> bytes:

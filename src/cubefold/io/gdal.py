@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,11 @@ def open_dataset(name: str, mode: str, driver: str, **profile: Any) -> Any:
 
 @contextmanager
 def open_raster(
-    path: Path, driver: str = "GTiff", page_offset: int | None = None, side_files: bool = True
+    path: Path,
+    driver: str = "GTiff",
+    page_offset: int | None = None,
+    side_files: bool = True,
+    **options: Any,
 ) -> Iterator[Any]:
     """Open a raster. Read pixels without ``side_files``: those can refer to anything."""
     import rasterio
@@ -34,7 +39,9 @@ def open_raster(
     page = "" if page_offset is None else f"GTIFF_DIR:off:{page_offset}:"
     with (
         reading(path, "TIFF" if driver == "GTiff" else driver),
-        rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="FALSE" if side_files else "EMPTY_DIR"),
+        rasterio.Env(
+            GDAL_DISABLE_READDIR_ON_OPEN="FALSE" if side_files else "EMPTY_DIR", **options
+        ),
         open_dataset(f"{page}{path.absolute()}", "r", driver) as raster,
     ):
         yield raster
@@ -50,6 +57,7 @@ def georeference_of(raster: Any) -> Georeference | None:
     return Georeference((a, b, c, d, e, f), crs)
 
 
+@lru_cache(maxsize=32)
 def as_crs(text: str) -> Any:
     """Parse a code or WKT. GDAL's general parser is avoided, because it opens files and URLs."""
     import rasterio

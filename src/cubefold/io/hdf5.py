@@ -2,7 +2,6 @@
 
 import math
 import operator
-import zlib
 from collections.abc import Callable
 from functools import partial
 from itertools import product
@@ -11,6 +10,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from isal import isal_zlib
 
 from cubefold.arrays.threads import thread_map
 from cubefold.data.scene import Source
@@ -119,7 +119,7 @@ def _chunk_reader(dataset: Any) -> Callable[[tuple[int, ...], tuple[int, ...]], 
         if skipped_filters:
             return dataset[tuple(slice(at, at + n) for at, n in zip(corner, shape, strict=True))]
         data = np.frombuffer(
-            zlib.decompress(packed, bufsize=math.prod(chunk) * dtype.itemsize), "u1"
+            isal_zlib.decompress(packed, bufsize=math.prod(chunk) * dtype.itemsize), "u1"
         )
         if _SHUFFLE in filters:
             data = np.stack(list(data.reshape(dtype.itemsize, -1)), axis=1).ravel()

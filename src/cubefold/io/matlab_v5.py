@@ -7,7 +7,6 @@ flags, shape, name and values. A compressed variable wraps all of that in one zl
 import io
 import math
 import struct
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -124,7 +123,9 @@ def _stream(file: IO[bytes], start: int, packed: bool) -> IO[bytes]:
 
 class _Inflating(io.RawIOBase):
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._zlib = file, zlib.decompressobj()
+        from isal import isal_zlib
+
+        self._file, self._zlib = file, isal_zlib.decompressobj()
 
     def readable(self) -> bool:
         return True

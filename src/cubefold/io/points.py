@@ -9,7 +9,7 @@ from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError, notice
 from cubefold.io.atomic import PathLike
-from cubefold.io.class_names import number_classes, unify_spellings, whole_number
+from cubefold.io.class_names import are_whole_numbers, number_classes, unify_spellings
 from cubefold.io.spectra_table import LABEL_COLUMNS
 from cubefold.io.tables import Table, read_table
 
@@ -51,14 +51,13 @@ def read_points(path: PathLike, scene: Scene) -> Labels:
 
 def _classes(table: Table) -> tuple[np.ndarray, Mapping[int, str]]:
     """The labels; where they are numbers, a column of text beside them names them."""
-    cells = table.text(table.require(*LABEL_COLUMNS, "name"))
-    texts = [
-        table.text(column)
-        for name in (*_NAME_COLUMNS, "class id")
-        if (column := table.find(name)) is not None
-    ]
+    found = [table.require(*LABEL_COLUMNS, "name"), *map(table.find, (*_NAME_COLUMNS, "class id"))]
+    cells, *texts = (table.text(column) for column in dict.fromkeys(found) if column is not None)
     numbered, named = (
-        next((text for text in (cells, *texts) if any(text) and _are_numbers(text) == kind), None)
+        next(
+            (text for text in (cells, *texts) if any(text) and are_whole_numbers(text) == kind),
+            None,
+        )
         for kind in (True, False)
     )
     if numbered and named and any(cells):
@@ -70,10 +69,6 @@ def _classes(table: Table) -> tuple[np.ndarray, Mapping[int, str]]:
             names = dict(zip(classes.tolist(), unify_spellings(named), strict=True))
             return classes, {value: names[value] for value in sorted(names) if value}
     return number_classes(cells, table.path)
-
-
-def _are_numbers(cells: list[str]) -> bool:
-    return all(whole_number(cell) is not None for cell in cells if cell)
 
 
 def _coordinates(table: Table) -> tuple[str, np.ndarray]:

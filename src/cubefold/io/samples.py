@@ -167,7 +167,11 @@ def _as_table(
     table = np.empty((len(samples), 0)) if values is None else values.reshape(len(samples), -1)
     bands = [f"feature_{number}" for number in range(1, table.shape[1] + 1)]
     header = [*columns, *(bands if wavelengths is None else wavelengths)]
-    return header, ([*cells, *row] for *cells, row in zip(*columns.values(), table, strict=True))
+    # A float32 would gain false digits as a Python float.
+    rows = (
+        table if table.dtype.kind == "f" and table.itemsize < 8 else map(np.ndarray.tolist, table)
+    )
+    return header, ([*cells, *row] for *cells, row in zip(*columns.values(), rows, strict=True))
 
 
 def _as_arrays(

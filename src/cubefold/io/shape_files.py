@@ -1,13 +1,15 @@
 """Files of shapes: GeoJSON, and through Fiona, shapefiles and GeoPackages."""
 
 import json
-import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from rasterio.features import is_valid_geom
 
 from cubefold.errors import CubefoldError
@@ -18,10 +20,11 @@ from cubefold.io.text import decode
 DEGREES = "EPSG:4326"
 _DRIVERS = {".shp": "ESRI Shapefile", ".gpkg": "GPKG"}
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
+# How many lists lie around each point of a geometry.
+_DEPTHS = {"Point": 0, "Polygon": 2, "MultiLineString": 2, "MultiPolygon": 3}
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     geometry: dict[str, Any]
     fields: dict[str, Any]
 
@@ -83,26 +86,44 @@ def _shapes(features: Sequence[Mapping[str, Any]]) -> Iterator[Shape]:
         geometry = feature.get("geometry", feature)
         if not geometry or not (geometry.get("coordinates") or geometry.get("geometries")):
             continue
-        _check_geometry(geometry)
+        if not is_valid_geom(geometry):
+            raise ValueError("a shape is of an unknown type, or has too few points")
         fields = {
             fold_field(key): value for key, value in (feature.get("properties") or {}).items()
         }
         yield Shape(geometry, fields)
 
 
-def _check_geometry(geometry: Mapping[str, Any]) -> None:
-    """rasterio crashes on coordinates that are not numbers, so it never sees them."""
-    for part in geometry.get("geometries", ()):
-        _check_geometry(part)
-    if not _are_numbers(geometry.get("coordinates", ())) or not is_valid_geom(geometry):
-        raise ValueError("a shape has too few points, or a coordinate that is not a number")
+def bounding_boxes(geometries: Sequence[Mapping[str, Any]]) -> np.ndarray:
+    """West, south, east and north of each, of shape (geometries, 4).
+
+    This also checks every coordinate, because rasterio crashes on one that is not a number.
+    """
+    points: list[Any] = []
+    firsts = []
+    for geometry in geometries:
+        firsts.append(len(points))
+        points += _points(geometry)
+    try:
+        lengths = np.fromiter(map(len, points), np.intp, len(points))
+        numbers = np.frombuffer(array("d", list(chain.from_iterable(points))))
+        if not (np.isfinite(numbers).all() and lengths.min() > 1):
+            raise TypeError
+    except TypeError:
+        raise ValueError("a coordinate is missing, or is not a number") from None
+    xy = numbers[(lengths.cumsum() - lengths)[:, None] + (0, 1)]
+    return np.hstack([np.minimum.reduceat(xy, firsts), np.maximum.reduceat(xy, firsts)])
 
 
-def _are_numbers(nested: Any) -> bool:
-    if isinstance(nested, list | tuple):
-        return all(map(_are_numbers, nested))
-    return isinstance(nested, int | float) and math.isfinite(nested)
+def _points(geometry: Mapping[str, Any]) -> Iterable[Any]:
+    if geometry["type"] == "GeometryCollection":
+        return chain.from_iterable(map(_points, geometry["geometries"]))
+    points: Iterable[Any] = [geometry["coordinates"]]
+    for _ in range(_DEPTHS.get(geometry["type"], 1)):
+        points = chain.from_iterable(points)
+    return points
 
 
+@lru_cache(maxsize=2**10)
 def fold_field(field: str) -> str:
     return fold_name(field.replace("_", " "))

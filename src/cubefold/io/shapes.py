@@ -1,21 +1,28 @@
 """Labels from polygons, lines and points: which class each has, and which pixels it covers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
-from rasterio.features import bounds, rasterize
+from rasterio.features import rasterize
 from rasterio.warp import transform_geom
 
 from cubefold.data.labels import Colour, Labels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError, notice, warn
-from cubefold.io.class_names import number_classes, whole_number
+from cubefold.io.class_names import are_whole_numbers, number_classes, whole_number
 from cubefold.io.formats import reading
 from cubefold.io.gdal import as_crs
-from cubefold.io.shape_files import DEGREES, Shape, files_of, fold_field, read_shape_file
+from cubefold.io.shape_files import (
+    DEGREES,
+    Shape,
+    bounding_boxes,
+    files_of,
+    fold_field,
+    read_shape_file,
+)
 from cubefold.io.spectra_table import LABEL_COLUMNS
 
 _CLASS_FIELDS = ("classification", *LABEL_COLUMNS, "classname", "classid", "classvalue")
@@ -23,6 +30,9 @@ _NAME_FIELDS = ("class name", "classname", "label name", "name")
 # Programs add these by themselves, so they never stand for a class.
 _BOOKKEEPING = {"id", "fid", "objectid", "objecttype", "object type", "islocked", "measurements"}
 _BOOKKEEPING |= {"area", "shape area", "shape leng", "shape length", "color", "isellipse"}
+
+Reading = tuple[list[Any], np.ndarray, rasterio.Affine, str]
+"""Geometries, their bounding boxes, the scene's grid in their coordinates, and that in words."""
 
 
 def read_shapes(
@@ -37,19 +47,20 @@ def read_shapes(
         values, names = (
             _classes(path, shapes, field) if classes else (np.ones(len(shapes), int), {})
         )
-        geometries, grid, how = _place(path, shapes, crs, scene)
+        geometries, boxes, grid, how = _place(path, shapes, crs, scene)
         # The largest go first, so that a region drawn inside another keeps its class.
-        order = sorted(np.flatnonzero(values), key=lambda i: (-_extent(geometries[i]), values[i]))
+        order = np.lexsort((values, -np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)))
+        order = order[values[order] > 0]
         burnt = rasterize(
-            [(geometries[i], int(values[i])) for i in order],
+            zip(map(geometries.__getitem__, order.tolist()), values[order].tolist(), strict=True),
             scene.shape[:2],
             transform=grid,
             dtype=np.min_scalar_type(values.max()),
         )
         colours = {
-            int(value): colour
-            for value, shape in zip(values, shapes, strict=True)
-            if value and (colour := _qupath_colour(shape))
+            value: colour
+            for value, shape in zip(values.tolist(), shapes, strict=True)
+            if value and "classification" in shape.fields and (colour := _qupath_colour(shape))
         }
     if not burnt.any():
         raise CubefoldError(f"{path}: no shape covers a pixel's centre. Draw larger regions.")
@@ -80,7 +91,8 @@ def _classes(
     if not values.all():
         notice(f"{path}: skipped {(values == 0).sum():,} shapes with nothing in '{field}'.")
     # Numbers and names in two fields are one legend, if they pair off.
-    for other in (key for key in (*_NAME_FIELDS, *_CLASS_FIELDS) if key in columns and not names):
+    others = [key for key in (*_NAME_FIELDS, *_CLASS_FIELDS) if key in columns and key != field]
+    for other in () if names else others:
         pairs = {pair for pair in zip(values.tolist(), columns[other], strict=True) if pair[0]}
         named = {value: name for value, name in pairs if name and whole_number(name) is None}
         if len(set(named.values())) == len(pairs):
@@ -93,8 +105,8 @@ def _class_field(path: Path, columns: dict[str, list[str]], variable: str | None
     if asked in columns:
         return asked
     usual = [key for key in _CLASS_FIELDS if key in columns]
-    numeric = [key for key in usual if all(whole_number(c) is not None for c in columns[key] if c)]
     if usual and not asked:
+        numeric = [key for key in usual if are_whole_numbers(columns[key])]
         same = [key for key in numeric if _pair_off(columns[key], columns[usual[0]])]
         return (same or usual)[0]
     others = [key for key in columns if key not in _BOOKKEEPING] or list({"id"} & set(columns))
@@ -112,14 +124,14 @@ def _pair_off(first: list[str], second: list[str]) -> bool:
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, Mapping):  # QuPath's classification
+    if isinstance(value, dict):  # QuPath's classification
         value = value.get("name") or ": ".join(value.get("names", ()))
     return "" if value is None else str(value).strip()
 
 
 def _qupath_colour(shape: Shape) -> Colour | None:
     stated = shape.fields.get("classification")
-    colour = stated.get("color", stated.get("colorRGB")) if isinstance(stated, Mapping) else None
+    colour = stated.get("color", stated.get("colorRGB")) if isinstance(stated, dict) else None
     if isinstance(colour, int):
         colour = list((colour & 0xFFFFFF).to_bytes(3))
     if not isinstance(colour, list) or len(colour) < 3:
@@ -128,47 +140,46 @@ def _qupath_colour(shape: Shape) -> Colour | None:
     return red, green, blue
 
 
-def _place(
-    path: Path, shapes: list[Shape], crs: str | None, scene: Scene
-) -> tuple[list[Any], rasterio.Affine, str]:
+def _place(path: Path, shapes: list[Shape], crs: str | None, scene: Scene) -> Reading:
     """The first reading of the coordinates under which a shape reaches the scene."""
     height, width, _ = scene.shape
-    for geometries, grid, how in _readings(path, shapes, crs, scene):
-        inverse = np.reshape(tuple(~grid)[:6], (2, 3))
-        for west, south, east, north in map(bounds, geometries):
-            corners = inverse @ [[west, west, east, east], [south, north] * 2, [1] * 4]
-            if (corners.max(axis=1) > 0).all() and (corners.min(axis=1) < (width, height)).all():
-                return geometries, grid, how
+    for geometries, boxes, grid, how in _readings(path, shapes, crs, scene):
+        inverse = np.reshape(tuple(~grid)[:6], (2, 3, 1, 1))
+        x, y = boxes.T[[0, 0, 2, 2]], boxes.T[[1, 3, 1, 3]]
+        corners = inverse[:, 0] * x + inverse[:, 1] * y + inverse[:, 2]
+        reaches = (corners.max(axis=1) > 0) & (corners.min(axis=1) < [[width], [height]])
+        if reaches.all(axis=0).any():
+            return geometries, boxes, grid, how
     raise CubefoldError(
         f"No shape of {path} lies on {scene.name}. Check that they were drawn on this scene, and "
         "that both have the right coordinate system."
     )
 
 
-def _readings(
-    path: Path, shapes: list[Shape], crs: str | None, scene: Scene
-) -> Iterator[tuple[list[Any], rasterio.Affine, str]]:
+def _readings(path: Path, shapes: list[Shape], crs: str | None, scene: Scene) -> Iterator[Reading]:
     geometries, place = [shape.geometry for shape in shapes], scene.georeference
-    from_qupath = any({"objecttype", "object type", "islocked"} & set(s.fields) for s in shapes)
-    boxes = np.array([bounds(geometry) for geometry in geometries])
+    fields = {key for shape in shapes for key in shape.fields}
+    from_qupath = bool(fields & {"objecttype", "object type", "islocked"})
+    boxes = bounding_boxes(geometries)
     if place is not None and not from_qupath:
         grid = rasterio.Affine(*place.transform)
         if crs is None:
-            yield geometries, grid, "the scene's map coordinates"
+            yield geometries, boxes, grid, "the scene's map coordinates"
         in_degrees = (np.abs(boxes) <= (360, 90, 360, 90)).all()
-        if place.crs and (crs or in_degrees):
-            moved = _reproject(geometries, crs or DEGREES, place.crs)
-            if moved is not None:
-                yield moved, grid, "map coordinates"
+        if crs and place.crs and as_crs(crs) == as_crs(place.crs):
+            yield geometries, boxes, grid, "map coordinates"
+        elif place.crs and (crs or in_degrees):
+            if moved := _reproject(geometries, crs or DEGREES, place.crs):
+                yield *moved, grid, "map coordinates"
         elif crs:
-            yield geometries, grid, "map coordinates, taken to be the scene's"
+            yield geometries, boxes, grid, "map coordinates, taken to be the scene's"
         if crs:
             return
     # QGIS lays an image that has no georeference below the x axis, whatever system it names.
     if place is None and boxes[:, [1, 3]].mean() < 0 and (crs is None or boxes.max() < 10**5):
-        yield geometries, rasterio.Affine.scale(1, -1), "pixel coordinates, with y negative"
+        yield geometries, boxes, rasterio.Affine.scale(1, -1), "pixel coordinates, with y negative"
     elif crs is None or from_qupath:
-        yield geometries, rasterio.Affine.identity(), "pixel coordinates"
+        yield geometries, boxes, rasterio.Affine.identity(), "pixel coordinates"
     else:
         raise CubefoldError(
             f"{path} has map coordinates, but {scene.name} has no georeference. "
@@ -176,14 +187,12 @@ def _readings(
         )
 
 
-def _reproject(geometries: list[Any], source: str, target: str) -> list[Any] | None:
+def _reproject(
+    geometries: list[Any], source: str, target: str
+) -> tuple[list[Any], np.ndarray] | None:
     systems = as_crs(source), as_crs(target)
     try:
-        return transform_geom(*systems, geometries)
+        moved = transform_geom(*systems, geometries)
+        return moved, bounding_boxes(moved)
     except Exception:  # GDAL's error for a point beyond a projection's reach has no public class
         return None
-
-
-def _extent(geometry: Any) -> float:
-    west, south, east, north = bounds(geometry)
-    return (east - west) * (north - south)

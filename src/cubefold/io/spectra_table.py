@@ -1,6 +1,7 @@
 """A table with a spectrum in each row."""
 
 import re
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -112,9 +113,9 @@ def _band_columns(table: Table, taken: set[int | None]) -> tuple[list[int], np.n
     free = [column for column, name in enumerate(table.header) if name and column not in taken]
     families: dict[str, dict[int, tuple[float, str | None]]] = {}
     for column in free:
-        name = _WITH_WAVELENGTH.sub(r"\g<stem>", fold_name(table.header[column]))
+        name = _WITH_WAVELENGTH.sub(itemgetter("stem"), fold_name(table.header[column]))
         if match := _NUMBERED.fullmatch(name):
-            family = families.setdefault(re.sub(r"[\W_]", "", match["stem"]), {})
+            family = families.setdefault("".join(filter(str.isalnum, match["stem"])), {})
             family[column] = float(match["number"].replace(",", ".")), match["unit"]
     bands = max(families.values(), key=len, default={})
     if len(bands) > 1:
@@ -158,7 +159,10 @@ def _wavelengths(bands: list[tuple[float, str | None]]) -> np.ndarray | None:
     if not units:
         counting = (numbers == numbers.round()).all() and numbers.min() < 100
         return None if counting else numbers
-    return np.concatenate([in_nanometres(number, unit or units[0]) for number, unit in bands])
+    stated = np.array([unit or units[0] for _, unit in bands])
+    for unit in set(units):
+        numbers[stated == unit] = in_nanometres(numbers[stated == unit], unit)
+    return numbers
 
 
 def _refuse_headerless(table: Table, bands: list[int], values: np.ndarray, has_names: bool) -> None:
@@ -169,8 +173,10 @@ def _refuse_headerless(table: Table, bands: list[int], values: np.ndarray, has_n
             raise CubefoldError(
                 f"{table.path} has a spectrum in each column. Transpose it: one in each row."
             )
+    if has_names:
+        return
     heads = [parse_number(table.header[column].replace(",", "."), ".") for column in bands]
-    if has_names or None in heads:
+    if None in heads:
         return
     numbers = np.array(heads, float)
     steps = np.diff(numbers)
@@ -192,6 +198,8 @@ def _without_empty_bands(
     table: Table, values: np.ndarray, wavelengths: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray | None]:
     present = np.isfinite(values)
+    if present.all():
+        return values, wavelengths
     used = present.any(axis=0)
     if not used.any():
         raise CubefoldError(f"{table.path}: the columns of the bands are empty. Fill them in.")

@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 
-from cubefold.io.table_rows import JOINT
+from cubefold.io.table_rows import COMMA
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "?"}
 
@@ -46,11 +49,51 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return mark
 
 
-def parse_plain(rows: list[str], columns: Sequence[int], decimal: str) -> np.ndarray | None:
-    """Some columns of joined rows, at C speed; None unless every cell is a plain number."""
-    # Among decimal commas a point may group thousands, so it must not pass as a decimal point.
-    lines = rows if decimal == "." else (row.replace(".", "?").replace(",", ".") for row in rows)
-    try:
-        return np.loadtxt(lines, delimiter=JOINT, usecols=columns, comments=None, ndmin=2)
-    except ValueError:
-        return None
+def parse_plain(
+    rows: list[str], width: int, columns: np.ndarray, decimal: str
+) -> np.ndarray | None:
+    """Some columns of joined rows, at C speed; None unless each is a plain number or a gap."""
+    if decimal == ",":
+        # Among decimal commas a point may group thousands, so it must not pass as a decimal point.
+        rows = [row.replace(".", "?").replace(COMMA, ".") for row in rows]
+    before, after = int(columns.min()), width - 1 - int(columns.max())
+    # Numbers as programs write them are JSON, which has the quickest exact parser.
+    with suppress(ImportError, ValueError, TypeError, RuntimeError):
+        import simdjson
+
+        spans = [row.split(",", before)[-1] for row in rows] if before else rows
+        text = ",".join([span.rsplit(",", after)[0] for span in spans] if after else spans)
+        if "[" not in text:
+            values = np.frombuffer(simdjson.Parser().parse(f"[{text}]").as_buffer(of_type="d"))
+            span = values.reshape(len(rows), width - before - after)
+            return span if (np.diff(columns) == 1).all() else span[:, columns - before]
+    with suppress(ValueError):
+        lines = map(_with_nan, rows)
+        values = np.loadtxt(lines, delimiter=",", usecols=columns.tolist(), comments=None, ndmin=2)
+        return values.reshape(len(rows), len(columns))
+    return None
+
+
+def _with_nan(row: str) -> str:
+    """Gaps as pandas and R write them. It takes two passes, because neighbours share a comma."""
+    row = f",{row},"
+    for gap in (",,", ",NA,") * 2:
+        row = row.replace(gap, ",nan,")
+    return row[1:-1]
+
+
+def format_row(
+    row: Iterable[Any], separator: str, text_of: Callable[[Any], str], bare_integers: bool = False
+) -> str:
+    """Join cells. Finite floats keep all their digits; ``text_of`` words every other value."""
+    from msgspec.json import encode  # ten times as fast as repr
+
+    parts: list[str] = []
+    for kind, run in groupby(row, type):
+        values = list(run)
+        if kind is float and "null" not in (text := encode(values).decode()):
+            text = f"{text[1:-1]},".replace(".0,", ",")[:-1] if bare_integers else text[1:-1]
+            parts.append(text.replace(",", separator))
+        else:
+            parts.extend(map(text_of, values))
+    return separator.join(parts)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import chain, islice
 from numbers import Real
 from pathlib import Path
 from statistics import median
@@ -14,8 +15,9 @@ from cubefold.arrays.blocks import CACHE_BYTES, blocks, require_memory
 from cubefold.errors import CubefoldError, notice
 from cubefold.io.atomic import PathLike, atomic_output
 from cubefold.io.class_names import fold_name
-from cubefold.io.table_numbers import decimal_mark, parse_number, parse_plain
-from cubefold.io.table_rows import HEAD_ROWS, JOINT, CountNames, Row, read_rows
+from cubefold.io.formats import reading
+from cubefold.io.table_numbers import decimal_mark, format_row, parse_number, parse_plain
+from cubefold.io.table_rows import COMMA, HEAD_ROWS, CountNames, Rows, filled_cells, read_text
 
 # A spreadsheet that splits at semicolons starts a new cell after each of them.
 _CELL_START, _FORMULA = "(^|;)", r"""(?=['"\s]*[-=+@－＝＋＠])"""
@@ -62,17 +64,16 @@ class Table:
 
     def find(self, *names: str) -> int | None:
         """The column of the first of these names that the table has, in any spelling."""
-        keys = [column_key(name) for name in self.header]
-        for name, wanted in zip(names, map(column_key, names), strict=True):
-            found = [column for column, key in enumerate(keys) if key and key == wanted]
+        for name in names:
+            if not (found := self._columns_by_key.get(column_key(name))):
+                continue
             exact = [column for column in found if self.header[column] == name]
             found = exact or found
             if any(self.text(column) != self.text(found[0]) for column in found[1:]):
                 raise CubefoldError(
                     f"{self.path} has {len(found)} columns called {name!r}. Rename all but one."
                 )
-            if found:
-                return found[0]
+            return found[0]
         return None
 
     def require(self, *names: str) -> int:
@@ -94,34 +95,46 @@ class Table:
         """A column's cells, without the spaces around them."""
         after = len(self.header) - column
         if column < after:
-            return [_as_typed(row.split(JOINT, column + 1)[column]) for row in self._rows]
-        return [_as_typed(row.rsplit(JOINT, after)[-after]) for row in self._rows]
+            cells = [row.split(",", column + 1)[column] for row in self._rows]
+        else:
+            cells = [row.rsplit(",", after)[-after] for row in self._rows]
+        typed = {cell: _as_typed(cell) for cell in set(cells)}
+        return [typed[cell] for cell in cells]
 
     def numbers(self, columns: Sequence[int]) -> np.ndarray:
         """Columns as floats, of shape (rows, columns). Empty cells and ``NA`` are NaN."""
         shape = len(self), len(columns)
         require_memory(8 * shape[0] * shape[1], f"Holding {self.path}", "Split the table.")
         decimal = self._decimal_mark(columns)
-        values = np.empty(shape)
+        values, index = np.empty(shape), np.array(columns)
         for block in blocks(len(self), 8 * len(columns), CACHE_BYTES // 4):
-            plain = parse_plain(self._rows[block], columns, decimal)
-            if plain is not None and len(plain) == len(values[block]):
-                values[block] = plain
-                continue
-            for row in range(block.start, block.stop):
-                values[row] = self._row_numbers(row, columns, decimal)
+            plain = parse_plain(self._rows[block], len(self.header), index, decimal)
+            rows = range(block.start, block.stop)
+            values[block] = (
+                [self._row_numbers(row, columns, decimal) for row in rows]
+                if plain is None
+                else plain
+            )
         return values
 
+    @cached_property
+    def _columns_by_key(self) -> dict[str, list[int]]:
+        columns: dict[str, list[int]] = {}
+        for column, name in enumerate(self.header):
+            if name:
+                columns.setdefault(column_key(name), []).append(column)
+        return columns
+
     def _decimal_mark(self, columns: Sequence[int]) -> str:
-        split = (row.split(JOINT) for row in self._rows if "," in row)
+        split = (_cells(row) for row in self._rows if COMMA in row)
         mark = decimal_mark(cells[column] for cells in split for column in columns)
         if mark is None:
-            mark = decimal_mark(cell for row in self._rows for cell in row.split(JOINT))
+            mark = decimal_mark(cell for row in self._rows for cell in _cells(row))
         if mark is None and self._separator != ";":
             row, cell = next(
                 (row, cell)
                 for row, text in enumerate(self._rows)
-                for cell in text.split(JOINT)
+                for cell in _cells(text)
                 if decimal_mark([cell]) is None
             )
             raise CubefoldError(
@@ -131,7 +144,7 @@ class Table:
         return mark or ","
 
     def _row_numbers(self, row: int, columns: Sequence[int], decimal: str) -> list[float]:
-        cells, values = self._rows[row].split(JOINT), []
+        cells, values = _cells(self._rows[row]), []
         for column in columns:
             cell = cells[column]
             if decimal == "." and cell.isascii() and cell.replace(".", "", 1).isdigit():
@@ -166,105 +179,133 @@ def read_table(path: PathLike, expect: Iterable[str] = (), sheet: str | None = N
     def count_names(cells: list[str]) -> int:
         return len(known & {column_key(cell) for cell in cells if cell and not cell[0].isdigit()})
 
-    rows, separator = read_rows(path, count_names, sheet)
+    rows, separator = _read_rows(path, count_names, sheet)
     if not rows:
         raise CubefoldError(f"{path} is empty. A table needs a header and rows below it.")
-    start = _find_header(rows[:HEAD_ROWS], count_names)
-    header = [_as_typed(cell) for cell in rows[start].cells]
+    start = _find_header(rows, count_names)
+    header = [_as_typed(cell) for cell in rows[start].split(",")]
     if separator == " " and header[0] == "#":
         del header[0]
     header[0] = header[0].removeprefix("# ")
-    body = _without_notes(path, rows[start], rows[start + 1 :])
-    if not body:
-        raise CubefoldError(f"{path} has no rows below its header (line {rows[start].line}).")
+    lines = _body_lines(path, rows, start)
+    if not lines:
+        raise CubefoldError(f"{path} has no rows below its header (line {start}).")
+    body = [rows[line] for line in lines]
+    widths = [row.count(",") + 1 for row in body]
     if not separator:
-        header += [""] * (max(row.text.count(JOINT) for row in body) + 1 - len(header))
-    elif _has_row_names(header, body):
+        header += [""] * (max(widths) - len(header))
+    elif set(widths) == {len(header) + 1} and _has_row_names(body):
         header.insert(0, "")
-    texts = [_to_width(path, row, len(header)) for row in body]
-    return Table(path, header, [row.line for row in body], texts, separator)
+    if set(widths) != {len(header)}:
+        body = [_to_width(path, line, rows[line], len(header)) for line in lines]
+    return Table(path, header, lines, body, separator)
 
 
-def _find_header(head: list[Row], count_names: CountNames) -> int:
+def _read_rows(path: Path, count_names: CountNames, sheet: str | None) -> tuple[Rows, str]:
+    """The rows, and the separator (empty for a workbook)."""
+    if not path.is_file():
+        raise CubefoldError(f"{path} is not a file. Check the path of the table.")
+    require_memory(4 * path.stat().st_size, f"Reading {path}", "Split the table.")
+    with reading(path, "a table"):
+        data = path.read_bytes()
+    if data.startswith(b"PK\x03\x04"):
+        from cubefold.io.workbooks import read_workbook
+
+        return read_workbook(path, data, count_names, sheet), ""
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise CubefoldError(
+            f"{path} is an old or password-protected workbook. Save it as plain .xlsx or CSV."
+        )
+    return read_text(path, data, count_names)
+
+
+def _find_header(rows: Rows, count_names: CountNames) -> int:
     """Among the rows that are about as wide as the table, the first with most known names."""
-    filled = [row.filled for row in head]
-    widest = max(map(len, filled))
+    head, wide_rows = {}, 0
+    for line, row in islice(rows.items(), HEAD_ROWS):
+        head[line] = filled_cells(row)
+        wide_rows += len(head[line]) > 200
+        if wide_rows > 12:  # no title is that wide and that long
+            break
+    widest = max(map(len, head.values()))
 
-    def promise(index: int) -> tuple[int, bool]:
-        width, names = len(filled[index]), count_names(filled[index])
+    def promise(line: int) -> tuple[int, bool]:
+        width, names = len(head[line]), count_names(head[line])
         # Decimal commas in a comma-separated file make rows up to twice as wide as the header.
         credible = names > 1 or (2 * width >= widest and width >= min(2, widest))
         return names * credible, 3 * width > 2 * widest
 
-    return max(range(len(head)), key=promise)
+    return max(head, key=promise)
 
 
-def _without_notes(path: Path, header: Row, rows: list[Row]) -> list[Row]:
+def _body_lines(path: Path, rows: Rows, start: int) -> list[int]:
     """Leave out units, comments, repeats of the header, and notes or totals at the foot."""
-    usual = median(len(row.filled) for row in [header, *rows[:4]])
-    usual = min(max(usual, len(header.filled) / 2 + 1), len(header.filled))
+    lines = list(rows)
+    lines = lines[lines.index(start) :]
+    widths = [len(filled_cells(rows[line])) for line in lines[:5]]
+    usual = min(max(median(widths), widths[0] / 2 + 1), widths[0])
+    header = rows[start].casefold()
+    opening = {header[:1], header[:1].upper(), rows[start][0], "#"}
 
-    def is_note(row: Row) -> bool:
-        filled = row.filled
+    def is_note(filled: list[str]) -> bool:
         is_prose = len(filled) <= 2 and re.search(r"[^\w.+-]|[^\0-\x7f]", filled[0]) is not None
         return len(filled) < usual and (is_prose or 4 * len(filled) < usual)
 
-    def is_header(row: Row) -> bool:
-        return row.text.casefold() == folded_header
+    def is_aside(row: str) -> bool:
+        is_header = abs(len(row) - len(header)) < 2 and row.casefold() == header
+        return is_header or (row[0] == "#" and is_note(filled_cells(row)))
 
-    folded_header = header.text.casefold()
-    rows = [
-        row
-        for row in rows
-        if not (abs(len(row.text) - len(header.text)) < 2 and is_header(row))
-        and not (row.text.startswith("#") and is_note(row))
-    ]
-    if rows and all(_UNIT.fullmatch(fold_name(cell)) for cell in rows[0].filled):
-        del rows[0]
-    end = len(rows)
-    for index in range(len(rows) - 1, 0, -1):
-        row, above = rows[index], rows[index - 1]
-        word = column_key(row.filled[0])
-        is_total = word in _TOTALS and not any(
-            column_key(earlier.filled[0]) == word for earlier in rows[:index][-HEAD_ROWS:]
-        )
-        if not is_total and not is_note(row):
+    def first_word(line: int) -> str:
+        return column_key(filled_cells(rows[line])[0])
+
+    lines = [line for line in lines if rows[line][0] not in opening or not is_aside(rows[line])]
+    if lines and all(_UNIT.fullmatch(fold_name(cell)) for cell in filled_cells(rows[lines[0]])):
+        del lines[0]
+    end = len(lines)
+    for index in range(len(lines) - 1, 0, -1):
+        line, above = lines[index], lines[index - 1]
+        filled, word = filled_cells(rows[line]), first_word(line)
+        is_total = word in _TOTALS and word not in map(first_word, lines[:index][-HEAD_ROWS:])
+        if not is_total and not is_note(filled):
             break
-        alone = end == index + 1 and (is_total or len(row.filled) == 1)
-        if alone or row.line > above.line + above.text.count("\n") + 1:
+        alone = end == index + 1 and (is_total or len(filled) == 1)
+        if alone or line > above + rows[above].count("\n") + 1:
             end = index
-    if end < len(rows):
-        first = rows[end]
-        notice(f"{path}: took line {first.line} ({first.filled[0][:40]!r}) onward for notes.")
-    return rows[:end]
+    if end < len(lines):
+        first = filled_cells(rows[lines[end]])[0]
+        notice(f"{path}: took line {lines[end]} ({first[:40]!r}) onward for notes.")
+    return lines[:end]
 
 
-def _has_row_names(header: list[str], body: list[Row]) -> bool:
+def _has_row_names(body: list[str]) -> bool:
     """R's ``write.table`` starts each row with a name for which the header has no cell."""
     return all(
-        row.text.count(JOINT) == len(header)
-        and row.text.partition(JOINT)[0] == str(number)
-        and not row.text.endswith(JOINT)
+        row.startswith(f"{number},") and not row.endswith(",")
         for number, row in enumerate(body, start=1)
     )
 
 
-def _to_width(path: Path, row: Row, width: int) -> str:
-    extra = row.text.count(JOINT) + 1 - width
+def _to_width(path: Path, line: int, row: str, width: int) -> str:
+    extra = row.count(",") + 1 - width
     if extra <= 0:
-        return row.text + JOINT * -extra
-    text, *beyond = row.text.rsplit(JOINT, extra)
+        return row + "," * -extra
+    text, *beyond = row.rsplit(",", extra)
     if any(map(str.strip, beyond)):
         raise CubefoldError(
-            f"{path}, line {row.line} has {width + extra} cells, but the header has {width}. "
+            f"{path}, line {line} has {width + extra} cells, but the header has {width}. "
             "Name every column, and put quotes around a cell that holds the separator."
         )
     return text
 
 
+def _cells(row: str) -> list[str]:
+    cells = row.split(",")
+    return [cell.replace(COMMA, ",") for cell in cells] if COMMA in row else cells
+
+
 def _as_typed(cell: str) -> str:
     """Undo what keeps a spreadsheet from reading text as a formula or a number."""
-    cell = cell.strip()
+    cell = cell.strip().replace(COMMA, ",")
     if cell.startswith('="') and cell.endswith('"'):
         return cell[2:-1]
     return re.sub(f"{_CELL_START}'{_FORMULA}", r"\1", cell) if "'" in cell else cell
@@ -284,18 +325,24 @@ def write_table(
     separator = "\t" if Path(path).suffix.lower() == ".tsv" else ","
     with (
         atomic_output(path, inputs) as draft,
-        draft.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
+        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        file.write(separator.join(map(_written, header)) + "\r\n")
-        file.writelines(separator.join(map(_written, row)) + "\r\n" for row in rows)
+        file.write("\ufeff")
+        lines = (format_row(row, separator, _written) for row in chain([header], rows))
+        file.writelines(line + "\r\n" for line in lines)
 
 
 def _written(value: object) -> str:
     if value is None:
         return ""
-    if isinstance(value, (float, np.number, Real)):
+    if isinstance(value, (float, int, np.number, Real)):
         return str(value) if value == value else ""
-    text = re.sub(f"[\0{JOINT}]", "\ufffd", str(value))
+    return _inert(str(value))
+
+
+@lru_cache(maxsize=2**10)
+def _inert(text: str) -> str:
+    text = re.sub(f"[\0{COMMA}]", "\ufffd", text)
     if not re.fullmatch(r"[-+]\d+(\.\d+)?([eE][-+]?\d+)?", text):
         text = re.sub(_CELL_START + _FORMULA, r"\1'", text)
     return '"{}"'.format(text.replace('"', '""')) if re.search('[",;|\t\r\n]', text) else text

@@ -1,7 +1,6 @@
 """Bytes to text."""
 
 import io
-from collections.abc import Iterator
 
 # GB 2312 is the everyday part of Chinese Windows's code page; the rest of that page would also
 # accept most German and Spanish text. Latin-1 accepts any bytes, so there is always an answer.
@@ -13,10 +12,10 @@ def decode(data: bytes) -> str:
     return data.decode(_encoding(data)).removeprefix("\ufeff")
 
 
-def decode_lines(data: bytes) -> Iterator[str]:
-    """The same text a line at a time, without line ends of any kind."""
+def decode_lines(data: bytes) -> list[str]:
+    """The same text as lines, without line ends of any kind."""
     lines = io.TextIOWrapper(io.BytesIO(data), _encoding(data))
-    return (line.rstrip("\n\x1a").removeprefix("\ufeff") for line in lines)
+    return [line.rstrip("\n\x1a").removeprefix("\ufeff") for line in lines]
 
 
 def _encoding(data: bytes) -> str:

@@ -32,16 +32,21 @@ _SIDE_FILES = ("{name}.aux.xml", "{stem}.tfw", "{stem}.tifw", "{stem}.wld")
 
 
 def read_cube(path: Path) -> Scene:
-    return _scene(path, read_structure(path))
+    structure = read_structure(path)
+    if structure.has_gdal_tags or _side_files(path):
+        with open_raster(path) as raster:
+            return _scene(path, structure, raster)
+    wavelengths = from_band_names(structure.page_names, structure.source.shape[2])
+    return Scene(structure.source, wavelengths, files=(path,))
 
 
 def read_mask(path: Path) -> Mask:
     structure = read_structure(path)
-    scene = _scene(path, structure)
     with open_raster(path) as raster:
+        scene = _scene(path, structure, raster)
         text = raster.tags().get(LEGEND_KEY)
         legend = parse_legend(text) if text else None
-        indexed = raster.colorinterp[0].name == "palette"
+        indexed = not legend and raster.colorinterp[0].name == "palette"
         table = np.array(list(raster.colormap(1).values())) if indexed else None
         has_colour = raster.count in (3, 4) or raster.colorinterp[-1].name == "alpha"
         is_picture = has_colour and raster.count <= 4 and scene.source.dtype == np.uint8
@@ -111,25 +116,24 @@ def _create(
         file.write(memory.read())
 
 
-def _scene(path: Path, structure: Structure) -> Scene:
-    source, bands = structure.source, structure.source.shape[2]
+def _side_files(path: Path) -> list[Path]:
     side = [path.with_name(form.format(name=path.name, stem=path.stem)) for form in _SIDE_FILES]
-    files = (path, *filter(Path.is_file, side))
-    stacked = from_band_names(structure.page_names, bands)
-    if len(files) == 1 and not structure.has_gdal_tags:
-        return Scene(source, stacked, files=files)
-    with open_raster(path) as raster:
-        is_stack = raster.count != bands
-        scaled = not is_stack and (set(raster.scales) != {1} or any(raster.offsets))
-        return Scene(
-            source,
-            stacked if is_stack else _wavelengths(raster),
-            nodata=raster.nodata,
-            gain=raster.scales if scaled else None,
-            offset=raster.offsets if scaled else None,
-            georeference=georeference_of(raster),
-            files=files,
-        )
+    return list(filter(Path.is_file, side))
+
+
+def _scene(path: Path, structure: Structure, raster: Any) -> Scene:
+    source, bands = structure.source, structure.source.shape[2]
+    is_stack = raster.count != bands
+    scaled = not is_stack and (set(raster.scales) != {1} or any(raster.offsets))
+    return Scene(
+        source,
+        from_band_names(structure.page_names, bands) if is_stack else _wavelengths(raster),
+        nodata=raster.nodata,
+        gain=raster.scales if scaled else None,
+        offset=raster.offsets if scaled else None,
+        georeference=georeference_of(raster),
+        files=(path, *_side_files(path)),
+    )
 
 
 def _wavelengths(raster: Any) -> np.ndarray | None:

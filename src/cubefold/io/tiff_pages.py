@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from cubefold.arrays.blocks import BATCH_BYTES
+from cubefold.arrays.blocks import BATCH_BYTES, CACHE_BYTES
 from cubefold.arrays.threads import usable_cores
 from cubefold.data.scene import Source
 from cubefold.errors import CubefoldError, warn
@@ -150,16 +150,13 @@ def _fill_rows(fill: Fill, out: np.ndarray, _: slice) -> None:
 
 
 def _fill(path: Path, page_offsets: list[int], masked: bool, out: np.ndarray, rows: slice) -> None:
-    import rasterio
-
     window = ((rows.start, rows.stop), (0, out.shape[1]))
+    # Each block is read once, so GDAL's cache (5% of all memory) would only fill up.
+    options: dict[str, Any] = {"GDAL_CACHEMAX": 2 * BATCH_BYTES, "GTIFF_DIRECT_IO": True}
+    options["GDAL_NUM_THREADS"] = usable_cores() if out.nbytes > CACHE_BYTES else 1
     for number, offset in enumerate(page_offsets):
         page = offset if len(page_offsets) > 1 else None
-        # Each block is read once, so GDAL's cache (5% of all memory) would only fill up.
-        with (
-            rasterio.Env(GDAL_CACHEMAX=2 * BATCH_BYTES, GDAL_NUM_THREADS=usable_cores()),
-            open_raster(path, page_offset=page, side_files=False) as raster,
-        ):
+        with open_raster(path, page_offset=page, side_files=False, **options) as raster:
             bands = out[:, :, number : number + raster.count]
             raster.read(window=window, out=bands.transpose(2, 0, 1))
             if masked:
