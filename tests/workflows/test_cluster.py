@@ -75,10 +75,17 @@ def test_cubes_that_share_a_task_keep_their_own_maps_errors_and_warnings(client,
         np.testing.assert_array_equal(np.load(f"maps/{name}"), cf.predict("model.cubefold", name))
 
 
-def test_a_scene_in_memory_is_sent_and_mapped(client, folder):
-    cube = np.load("a.npy")
-    assert cube.nbytes > cluster.SMALL_BYTES
+def test_a_scene_in_memory_is_sent_once_for_all_its_strips(client, folder, monkeypatch):
+    cube, submit, sizes = np.load("a.npy"), client.submit, []
+
+    def watched(function, pickled, *rest, **options):
+        sizes.append(len(pickled))
+        return submit(function, pickled, *rest, **options)
+
+    monkeypatch.setattr(client, "submit", watched)
     found = cf.predict("model.cubefold", cube, scheduler=client)
+    assert len(sizes) > 2
+    assert cube.nbytes < sum(sizes) < 1.5 * cube.nbytes
     np.testing.assert_array_equal(found, cf.predict("model.cubefold", cube))
 
 

@@ -14,9 +14,6 @@ from cubefold.io.atomic import PathLike
 PATIENCE_SECONDS = 15
 """How long to wait for the scheduler, and then for its first worker."""
 
-SMALL_BYTES = 2**18
-"""Sending this much again costs less than a task of its own, and ties a call to no worker."""
-
 Call = tuple[int, Callable[..., Any], tuple[Any, ...]]
 
 
@@ -71,28 +68,15 @@ def run_on_cluster(
 ) -> Iterator[Any]:
     """Yield ``attempt(*call)`` for each call, as they finish. One task does ``together`` calls.
 
-    A small argument goes with each call, and a large one is sent once. The scheduler keeps both,
-    so the work of a worker that dies is done again by another.
+    The scheduler keeps what is sent, so the work of a worker that dies is done again by another.
     """
-    import cloudpickle
     from distributed import KilledWorker, as_completed
 
-    run = os.urandom(8).hex()
-    small: dict[int, bytes] = {}
-    large: dict[int, Any] = {}
-    # They go as bytes, or the scheduler would open them, and the files that they map.
-    for key, argument in {id(each): each for call in calls for each in call[2]}.items():
-        if len(pickled := cloudpickle.dumps(argument)) <= SMALL_BYTES:
-            small[key] = pickled
-        else:
-            large[key] = client.submit(cloudpickle.loads, pickled, key=f"argument-{run}-{key}")
+    from cubefold.workflows.parcels import Sender
 
-    packed = [
-        (index, function, [(small.get(id(each)), large.get(id(each))) for each in arguments])
-        for index, function, arguments in calls
-    ]
+    sender = Sender(client)
     futures = [
-        client.submit(_receive, attempt, packed[some], key=f"task-{run}-{some.start}")
+        sender.submit(_attempt_each, attempt, calls[some])
         for some in blocks(len(calls), 1, together)
     ]
     try:
@@ -108,13 +92,8 @@ def run_on_cluster(
             client.cancel(unfinished)
 
 
-def _receive(attempt: Callable[..., Any], packed: list[Any]) -> list[Any]:
-    from cloudpickle import loads
-
-    return [
-        attempt(index, function, tuple(loads(small) if small else large for small, large in parts))
-        for index, function, parts in packed
-    ]
+def _attempt_each(attempt: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
+    return [attempt(*call) for call in calls]
 
 
 def _check_workers(client: Any, files: Iterable[PathLike]) -> None:
