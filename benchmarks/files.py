@@ -108,11 +108,13 @@ def _renaming(name: str, save: Callable[[str], object], path: Path) -> Limit:
     return f"{name} and a rename", save_and_rename
 
 
-def _writing(values: np.ndarray, peer_name: str, peer: Callable, path: Path) -> Limit:
-    """The library's own call where we make it too, and else the bare values."""
+def _writing(values: np.ndarray, peer_name: str, peer: Callable, path: Path) -> Limit | None:
+    """The library's own call where we make it too, or ENVI's bare values."""
     if peer_name in ("SciPy", "NumPy") or (peer_name == "rasterio" and values.ndim == 2):
         return _renaming(peer_name, peer, path)
-    return _renaming("the disk", values.tofile, path)
+    if path.suffix != ".hdr":
+        return None
+    return _renaming("the disk", lambda draft: Path(draft).write_bytes(values.data), path)
 
 
 def _copying(values: np.ndarray) -> Limit:

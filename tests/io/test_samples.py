@@ -4,7 +4,7 @@ import sys
 import h5py
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 from scipy.io import loadmat, savemat
 from scipy.ndimage import gaussian_filter
 
@@ -177,3 +177,17 @@ def test_the_public_image_sets_are_seen_to_be_images(real_data, name):
     path = real_data / "faces" / f"{name}.mat"
     upright = loadmat(path)["fea"][5].reshape(32, 32).T
     np.testing.assert_array_equal(open_samples(path).values[5], upright)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".webp"])
+def test_large_images_come_upright_and_in_natural_order(tmp_path, rng, suffix):
+    images = rng.integers(256, size=(3, 190, 200), dtype=np.uint8)
+    turned = Image.Exif()
+    turned[ExifTags.Base.Orientation] = 3
+    (tmp_path / "a" / "day 1").mkdir(parents=True)
+    for name, image in zip(("2", "10", "day 1/1"), images, strict=True):
+        path = tmp_path / "a" / (name + suffix)
+        Image.fromarray(image[::-1, ::-1]).save(path, exif=turned, lossless=True)
+    samples = open_samples(tmp_path)
+    assert samples.ids.tolist() == [f"a/{name}{suffix}" for name in ("2", "10", "day 1/1")]
+    np.testing.assert_array_equal(samples.values, images)

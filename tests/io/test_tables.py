@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
+from openpyxl.chart import LineChart
 
 from cubefold import CubefoldError
 from cubefold.io.class_names import number_classes, unify_spellings
@@ -130,6 +131,8 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_merged_cells(tmp_path):
     book = Workbook()
     book.active.append(["Read me"])
     sheet = book.create_sheet("Spectra")
+    book.create_sheet("Empty")
+    book.create_chartsheet("Plot").add_chart(LineChart())
     for row in (
         ["Biopsies"],
         [],

@@ -11,6 +11,7 @@ from cubefold.errors import notice
 
 # These keep their case, because "Na" and "None" may well be classes.
 _NO_LABEL = {"", "?", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"}
+_DIGITS = re.compile(r"(\d{1,18})")
 _WHOLE_NUMBER = re.compile(r"([+-]?\d{1,15})(?:[.,]0{1,2}|\.0+)?")
 
 
@@ -22,8 +23,9 @@ def fold_name(name: str) -> str:
 
 def natural_order(name: str) -> list[str | int]:
     """A sort key that puts ``s2`` before ``s10``."""
-    parts = re.split(r"(\d{1,18})", fold_name(name))
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+    parts = _DIGITS.split(fold_name(name))
+    parts[1::2] = map(int, parts[1::2])
+    return parts
 
 
 def unify_spellings(cells: Iterable[str]) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageOps
 
 from cubefold.arrays.blocks import require_memory
 from cubefold.arrays.threads import thread_map
@@ -91,11 +92,9 @@ def _stack(folder: Path, files: list[Path]) -> np.ndarray:
 
 
 def _read_image(file: Path) -> np.ndarray:
-    from PIL import Image, ImageOps
-
     with reading(file, "a grey or colour image"), Image.open(file, formats=_FORMATS) as opened:
         pages = getattr(opened, "n_frames", 1) if opened.format != "MPO" else 1
-        opened.load()
+        opened.load()  # a PNG may give its orientation after its pixels
         if opened.info or opened.format == "TIFF":
             ImageOps.exif_transpose(opened, in_place=True)
         has_one_channel = opened.mode in ("L", "F") or opened.mode.startswith("I")

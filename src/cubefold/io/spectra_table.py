@@ -9,8 +9,9 @@ import numpy as np
 from cubefold.data.samples import Samples
 from cubefold.errors import CubefoldError, notice, warn
 from cubefold.io.class_names import fold_name, number_classes, unify_spellings
+from cubefold.io.table_layout import column_key
 from cubefold.io.table_numbers import parse_number
-from cubefold.io.tables import Table, column_key, read_table
+from cubefold.io.tables import Table, read_table
 from cubefold.io.wavelengths import in_nanometres
 
 LABEL_COLUMNS = (

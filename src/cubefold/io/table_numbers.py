@@ -64,7 +64,8 @@ def parse_plain(
         spans = [row.split(",", before)[-1] for row in rows] if before else rows
         text = ",".join([span.rsplit(",", after)[0] for span in spans] if after else spans)
         if "[" not in text:
-            values = np.frombuffer(simdjson.Parser().parse(f"[{text}]").as_buffer(of_type="d"))
+            parsed: Any = simdjson.Parser().parse(f"[{text}]")
+            values = np.frombuffer(parsed.as_buffer(of_type="d"))
             span = values.reshape(len(rows), width - before - after)
             return span if (np.diff(columns) == 1).all() else span[:, columns - before]
     with suppress(ValueError):

@@ -68,7 +68,8 @@ def _joined_rows(lines: list[str], separator: str) -> Rows:
                 cells = _quoted_cells(number, line, numbered, separator)
                 line = ",".join(cell.replace(",", COMMA) for cell in cells)
         elif separator != ",":
-            line = lines[number - 1] = _joined(line, separator)  # frees the line as it was
+            line = _joined(line, separator)
+        lines[number - 1] = ""  # so that the table is not held twice
         if is_filled(line):
             rows[number] = line
     return rows

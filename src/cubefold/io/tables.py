@@ -4,32 +4,22 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import chain, islice
+from itertools import chain
 from numbers import Real
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks, require_memory
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike, atomic_output
-from cubefold.io.class_names import fold_name
 from cubefold.io.formats import reading
+from cubefold.io.table_layout import body_lines, column_key, find_header, has_row_names, to_width
 from cubefold.io.table_numbers import decimal_mark, format_row, parse_number, parse_plain
-from cubefold.io.table_rows import COMMA, HEAD_ROWS, CountNames, Rows, filled_cells, read_text
+from cubefold.io.table_rows import COMMA, CountNames, Rows, read_text
 
 # A spreadsheet that splits at semicolons starts a new cell after each of them.
 _CELL_START, _FORMULA = "(^|;)", r"""(?=['"\s]*[-=+@－＝＋＠])"""
-_UNIT = re.compile(r"[(\[]\D*[)\]]|units?|[nuμ]?m|cm-1|px|pixels?|deg|a\.?u|%|-")
-_TOTALS = {"total", "totals", "sum", "mean", "average", "合计", "总计", "平均", "平均值"}
-
-
-@lru_cache(maxsize=2**14)
-def column_key(name: str) -> str:
-    """A column's name without case, spaces, punctuation or a remark in brackets."""
-    name = fold_name(name)
-    return re.sub(r"[\W_]", "", re.sub(r"(?<=.)[(\[][^(\[]*[)\]]$", "", name)) or name
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,7 +97,7 @@ class Table:
         require_memory(8 * shape[0] * shape[1], f"Holding {self.path}", "Split the table.")
         decimal = self._decimal_mark(columns)
         values, index = np.empty(shape), np.array(columns)
-        for block in blocks(len(self), 8 * len(columns), CACHE_BYTES // 4):
+        for block in blocks(len(self), 8 * len(columns), CACHE_BYTES):
             plain = parse_plain(self._rows[block], len(self.header), index, decimal)
             rows = range(block.start, block.stop)
             values[block] = (
@@ -182,22 +172,22 @@ def read_table(path: PathLike, expect: Iterable[str] = (), sheet: str | None = N
     rows, separator = _read_rows(path, count_names, sheet)
     if not rows:
         raise CubefoldError(f"{path} is empty. A table needs a header and rows below it.")
-    start = _find_header(rows, count_names)
+    start = find_header(rows, count_names)
     header = [_as_typed(cell) for cell in rows[start].split(",")]
     if separator == " " and header[0] == "#":
         del header[0]
     header[0] = header[0].removeprefix("# ")
-    lines = _body_lines(path, rows, start)
+    lines = body_lines(path, rows, start)
     if not lines:
         raise CubefoldError(f"{path} has no rows below its header (line {start}).")
     body = [rows[line] for line in lines]
     widths = [row.count(",") + 1 for row in body]
     if not separator:
         header += [""] * (max(widths) - len(header))
-    elif set(widths) == {len(header) + 1} and _has_row_names(body):
+    elif set(widths) == {len(header) + 1} and has_row_names(body):
         header.insert(0, "")
     if set(widths) != {len(header)}:
-        body = [_to_width(path, line, rows[line], len(header)) for line in lines]
+        body = [to_width(path, line, rows[line], len(header)) for line in lines]
     return Table(path, header, lines, body, separator)
 
 
@@ -217,85 +207,6 @@ def _read_rows(path: Path, count_names: CountNames, sheet: str | None) -> tuple[
             f"{path} is an old or password-protected workbook. Save it as plain .xlsx or CSV."
         )
     return read_text(path, data, count_names)
-
-
-def _find_header(rows: Rows, count_names: CountNames) -> int:
-    """Among the rows that are about as wide as the table, the first with most known names."""
-    head, wide_rows = {}, 0
-    for line, row in islice(rows.items(), HEAD_ROWS):
-        head[line] = filled_cells(row)
-        wide_rows += len(head[line]) > 200
-        if wide_rows > 12:  # no title is that wide and that long
-            break
-    widest = max(map(len, head.values()))
-
-    def promise(line: int) -> tuple[int, bool]:
-        width, names = len(head[line]), count_names(head[line])
-        # Decimal commas in a comma-separated file make rows up to twice as wide as the header.
-        credible = names > 1 or (2 * width >= widest and width >= min(2, widest))
-        return names * credible, 3 * width > 2 * widest
-
-    return max(head, key=promise)
-
-
-def _body_lines(path: Path, rows: Rows, start: int) -> list[int]:
-    """Leave out units, comments, repeats of the header, and notes or totals at the foot."""
-    lines = list(rows)
-    lines = lines[lines.index(start) :]
-    widths = [len(filled_cells(rows[line])) for line in lines[:5]]
-    usual = min(max(median(widths), widths[0] / 2 + 1), widths[0])
-    header = rows[start].casefold()
-    opening = {header[:1], header[:1].upper(), rows[start][0], "#"}
-
-    def is_note(filled: list[str]) -> bool:
-        is_prose = len(filled) <= 2 and re.search(r"[^\w.+-]|[^\0-\x7f]", filled[0]) is not None
-        return len(filled) < usual and (is_prose or 4 * len(filled) < usual)
-
-    def is_aside(row: str) -> bool:
-        is_header = abs(len(row) - len(header)) < 2 and row.casefold() == header
-        return is_header or (row[0] == "#" and is_note(filled_cells(row)))
-
-    def first_word(line: int) -> str:
-        return column_key(filled_cells(rows[line])[0])
-
-    lines = [line for line in lines if rows[line][0] not in opening or not is_aside(rows[line])]
-    if lines and all(_UNIT.fullmatch(fold_name(cell)) for cell in filled_cells(rows[lines[0]])):
-        del lines[0]
-    end = len(lines)
-    for index in range(len(lines) - 1, 0, -1):
-        line, above = lines[index], lines[index - 1]
-        filled, word = filled_cells(rows[line]), first_word(line)
-        is_total = word in _TOTALS and word not in map(first_word, lines[:index][-HEAD_ROWS:])
-        if not is_total and not is_note(filled):
-            break
-        alone = end == index + 1 and (is_total or len(filled) == 1)
-        if alone or line > above + rows[above].count("\n") + 1:
-            end = index
-    if end < len(lines):
-        first = filled_cells(rows[lines[end]])[0]
-        notice(f"{path}: took line {lines[end]} ({first[:40]!r}) onward for notes.")
-    return lines[:end]
-
-
-def _has_row_names(body: list[str]) -> bool:
-    """R's ``write.table`` starts each row with a name for which the header has no cell."""
-    return all(
-        row.startswith(f"{number},") and not row.endswith(",")
-        for number, row in enumerate(body, start=1)
-    )
-
-
-def _to_width(path: Path, line: int, row: str, width: int) -> str:
-    extra = row.count(",") + 1 - width
-    if extra <= 0:
-        return row + "," * -extra
-    text, *beyond = row.rsplit(",", extra)
-    if any(map(str.strip, beyond)):
-        raise CubefoldError(
-            f"{path}, line {line} has {width + extra} cells, but the header has {width}. "
-            "Name every column, and put quotes around a cell that holds the separator."
-        )
-    return text
 
 
 def _cells(row: str) -> list[str]:
