@@ -49,23 +49,31 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return mark
 
 
+def json_parser() -> Any:
+    """Numbers as programs write them are JSON, which has the quickest exact parser.
+
+    One should serve a whole table, because each new one touches fresh memory. None if it is absent.
+    """
+    try:
+        from simdjson import Parser
+    except ImportError:
+        return None
+    return Parser()
+
+
 def parse_plain(
-    rows: list[str], width: int, columns: np.ndarray, decimal: str
+    rows: list[str], width: int, columns: np.ndarray, decimal: str, parser: Any
 ) -> np.ndarray | None:
     """Some columns of joined rows, at C speed; None unless each is a plain number or a gap."""
     if decimal == ",":
         # Among decimal commas a point may group thousands, so it must not pass as a decimal point.
         rows = [row.replace(".", "?").replace(COMMA, ".") for row in rows]
     before, after = int(columns.min()), width - 1 - int(columns.max())
-    # Numbers as programs write them are JSON, which has the quickest exact parser.
-    with suppress(ImportError, ValueError, TypeError, RuntimeError):
-        import simdjson
-
-        spans = [row.split(",", before)[-1] for row in rows] if before else rows
-        text = ",".join([span.rsplit(",", after)[0] for span in spans] if after else spans)
-        if "[" not in text:
-            parsed: Any = simdjson.Parser().parse(f"[{text}]")
-            values = np.frombuffer(parsed.as_buffer(of_type="d"))
+    spans = [row.split(",", before)[-1] for row in rows] if before else rows
+    text = ",".join([span.rsplit(",", after)[0] for span in spans] if after else spans)
+    if parser is not None and "[" not in text:
+        with suppress(ValueError, TypeError, RuntimeError):
+            values = np.frombuffer(parser.parse(f"[{text}]").as_buffer(of_type="d"))
             span = values.reshape(len(rows), width - before - after)
             return span if (np.diff(columns) == 1).all() else span[:, columns - before]
     with suppress(ValueError):

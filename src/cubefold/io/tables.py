@@ -15,7 +15,13 @@ from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike, atomic_output
 from cubefold.io.formats import reading
 from cubefold.io.table_layout import body_lines, column_key, find_header, has_row_names, to_width
-from cubefold.io.table_numbers import decimal_mark, format_row, parse_number, parse_plain
+from cubefold.io.table_numbers import (
+    decimal_mark,
+    format_row,
+    json_parser,
+    parse_number,
+    parse_plain,
+)
 from cubefold.io.table_rows import COMMA, CountNames, Rows, read_text
 
 # A spreadsheet that splits at semicolons starts a new cell after each of them.
@@ -96,9 +102,9 @@ class Table:
         shape = len(self), len(columns)
         require_memory(8 * shape[0] * shape[1], f"Holding {self.path}", "Split the table.")
         decimal = self._decimal_mark(columns)
-        values, index = np.empty(shape), np.array(columns)
-        for block in blocks(len(self), 8 * len(columns), CACHE_BYTES):
-            plain = parse_plain(self._rows[block], len(self.header), index, decimal)
+        values, index, parser = np.empty(shape), np.array(columns), json_parser()
+        for block in blocks(len(self), 8 * len(columns), CACHE_BYTES // 4):
+            plain = parse_plain(self._rows[block], len(self.header), index, decimal, parser)
             rows = range(block.start, block.stop)
             values[block] = (
                 [self._row_numbers(row, columns, decimal) for row in rows]
