@@ -38,6 +38,15 @@ def test_ids_are_text_and_spellings_are_one(tmp_path, form):
     assert not cohort.problems
 
 
+def test_diagnoses_that_are_numbers_need_no_notice(tmp_path, caplog):
+    cells = ["0", "1", "2", "0.0", " -1", "NA"]
+    rows = [[f"p{at}", cell, "a.hdr", "a.png"] for at, cell in enumerate(cells)]
+    with caplog.at_level("INFO", "cubefold"):
+        cohort = read_cohort(write(tmp_path / "t.csv", [ROWS[0][:4], *rows]))
+    assert [*cohort.diagnosis.values()] == ["0", "1", "2", "0", "-1", ""]
+    assert not caplog.messages
+
+
 def test_the_table_s_own_problems_come_together(tmp_path):
     rows = [
         *ROWS,

@@ -14,7 +14,13 @@ from cubefold.data.samples import Samples
 from cubefold.errors import CubefoldError, notice
 from cubefold.evaluation.patients import UNDECIDED
 from cubefold.io.atomic import PathLike
-from cubefold.io.class_names import fold_name, natural_order, number_classes, unify_spellings
+from cubefold.io.class_names import (
+    fold_name,
+    natural_order,
+    number_classes,
+    unify_spellings,
+    whole_number,
+)
 from cubefold.io.spectra_table import spectra_from
 from cubefold.io.tables import Table, read_table
 from cubefold.workflows.cohort.notices import one_notice_of_each_kind
@@ -227,8 +233,14 @@ def _in_order(names: Iterable[str]) -> list[str]:
 
 
 def _diagnoses(cells: list[str], table: Table) -> list[str]:
-    values, names = number_classes(cells, table.path)
-    return [names.get(value, str(value)) if value else "" for value in values.tolist()]
+    # A diagnosis is only a name, so numbers are kept from being given label values.
+    numbers = [whole_number(cell.strip()) for cell in cells]
+    words = (cell if number is None else "" for cell, number in zip(cells, numbers, strict=True))
+    values, names = number_classes(words, table.path)
+    return [
+        names.get(value, "") if number is None else str(number)
+        for value, number in zip(values.tolist(), numbers, strict=True)
+    ]
 
 
 def _image_entry(table: Table, row: int, patient: str, typed: dict[str, str]) -> Entry:
