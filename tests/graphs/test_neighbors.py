@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from cubefold.errors import CubefoldError
-from cubefold.graphs import search
-from cubefold.graphs.neighbors import distance_graph, heat_graph, nearest_neighbors
+from cubefold.graphs import neighbors, search
+from cubefold.graphs.neighbors import class_graphs, distance_graph, heat_graph, nearest_neighbors
 
 
 def by_sorting(rows, k, among=None):
@@ -45,6 +45,7 @@ def small_tiles(monkeypatch):
     """So that small tables take the paths of large ones."""
     monkeypatch.setattr(search, "TILE", 100)
     monkeypatch.setattr(search, "GROUP", 48)
+    monkeypatch.setattr(neighbors, "FEW_ROWS", 30)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -55,6 +56,33 @@ def test_it_is_exact(kind, k, rng):
         found, (indices, distances) = nearest_neighbors(*arguments), by_sorting(*arguments)
         assert_array_equal(found.indices, indices)
         assert_allclose(found.distances, distances, rtol=1e-12)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("few", [30, 2000], ids=["searched", "all pairs"])
+def test_it_is_exact_within_and_between_classes(kind, few, rng, monkeypatch):
+    monkeypatch.setattr(neighbors, "FEW_ROWS", few)
+    rows = KINDS[kind](rng)[::-3]
+    labels = np.repeat(np.arange(5), [1, 3, 8, 150, len(rows) - 162])
+    apart, same = cdist(rows, rows) + np.diag(np.full(len(rows), np.inf)), labels[:, None] == labels
+    for graph, allowed, k in zip(
+        class_graphs(rows, labels, 5, 90), (same, ~same), (5, 90), strict=True
+    ):
+        candidates, linked = np.where(allowed, apart, np.inf), np.zeros(same.shape, bool)
+        np.put_along_axis(linked, np.argsort(candidates, kind="stable")[:, :k], True, axis=1)
+        linked = (linked | linked.T) & np.isfinite(candidates)
+        found = graph.sorted_indices().tocoo()
+        assert_array_equal(found.coords, np.nonzero(linked))
+        assert_allclose(found.data, apart[linked], rtol=1e-12)
+
+
+def test_long_rows_of_float32_are_measured_in_float64(rng):
+    rows = rng.random((40, 3000), np.float32) + 100
+    rows[7] = rows[3]
+    found = neighbors.same_class_neighbors(rows, np.zeros(40, int), 4)
+    indices, distances = by_sorting(rows, 4)
+    assert_array_equal(found.indices, indices)
+    assert_allclose(found.distances, distances, rtol=1e-12)
 
 
 @given(

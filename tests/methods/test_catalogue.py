@@ -85,7 +85,9 @@ def test_the_order_of_rows_does_not_matter_even_where_distances_tie(name, rng):
     pixels, labels = training()
     counts, order = np.round(np.asarray(pixels) * 10), rng.permutation(len(labels))
     shuffled = for_arrays(name).fit(counts[order], labels[order]).transform(counts)
-    assert_array_equal(shuffled, for_arrays(name).fit(counts, labels).transform(counts))
+    expected = for_arrays(name).fit(counts, labels).transform(counts)
+    rounding = 1e-10 if name in ("pca", "mnf") else 0  # they have no ties to break, and do not sort
+    assert_allclose(shuffled, expected, rtol=0, atol=rounding)
 
 
 @pytest.mark.parametrize("gain", [1e-5, 1e4])
@@ -228,11 +230,22 @@ def test_the_command_describes_one_method():
 
 
 TOO_MUCH = {
-    "max_samples": ["joint-low-rank", "nwfe", "spp", "cgda", "cdme", "lspp", "lrpp", "tlpp"],
+    "max_samples": ["joint-low-rank", "spp", "cgda", "cdme", "lspp", "lrpp", "tlpp"],
     "max_class_size": ["tlapslrg", "tslgda", "slgda", "ssrshe", "rshe", "sgda", "bcgda"],
     "window": ["auto", "tlapslrg", "tensor-lpp", "ssrshe", "ssce", "lpsnpe"],
     "filter_window": ["ssrshe"],
-    "n_neighbors": ["lpp", "npe", "mfa", "lfda", "efdc", "rlde", "dhlp", "ssce"],
+    "n_neighbors": [
+        "lpp",
+        "npe",
+        "mfa",
+        "lfda",
+        "efdc",
+        "rlde",
+        "dhlp",
+        "ssce",
+        "tlpp",
+        "tensor-lpp",
+    ],
     "n_other_neighbors": ["mfa", "rlde"],
 }
 
@@ -245,6 +258,13 @@ def test_what_cannot_fit_in_memory_is_refused_with_its_setting(key, setting, rng
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=40e6))
     lifted = {cap: None for cap in CAPS if hasattr(method, cap)}
     method.set_params(**lifted if setting in CAPS else {setting: 20_001})
-    scene = cf.Scene(rng.random((60, 80, 8)))
+    scene, read = cf.Scene(rng.random((60, 80, 8))), cf.Scene.spectra
+
+    def no_windows(self, rows, columns):
+        assert len(rows) <= 4800, "windows were gathered before the refusal"
+        return read(self, rows, columns)
+
+    monkeypatch.setattr(cf.Scene, "spectra", no_windows)
+    monkeypatch.setattr("cubefold.data.pixels._gather_windows", None)
     with pytest.raises(cf.CubefoldError, match=f"GB is free.*{setting}"):
         method.fit(scene.pixels(), np.arange(4800) % 2)

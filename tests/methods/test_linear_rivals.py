@@ -49,8 +49,9 @@ SETTINGS = [
 
 
 @pytest.mark.parametrize(("kind", "settings"), SETTINGS)
-def test_it_solves_its_equations(kind, settings):
-    X, y = classes()
+@pytest.mark.parametrize("sizes", [(9, 150, 20, 14), (9, 410, 20, 14, 190)], ids=["few", "many"])
+def test_it_solves_its_equations(kind, settings, sizes):
+    X, y = classes(sizes)
     expected = rivals.top(*getattr(rivals, kind.__name__.lower())(X, y, **settings), 4)
     fitted = kind(4, shrinkage=0, **settings).fit(X, y)
     assert max(map(degrees, fitted.components_[:, None], expected[:, None])) < 1e-5
@@ -64,13 +65,35 @@ def test_kernel_width_is_in_the_inputs_units(kind):
     assert degrees(fit(1, 0.5), fit(1, 0.1)) > 0.1
 
 
+@pytest.mark.parametrize("shape", [(9000, 40), (30, 400)], ids=["tall", "wide"])
+@pytest.mark.parametrize(("offset", "gain"), [(0, 1), (1e6, 1), (5, 1e-170), (5, 1e170)])
+def test_pca_keeps_its_digits_in_any_order_and_units(shape, offset, gain, rng):
+    X = rng.standard_normal(shape) * np.geomspace(1, 1e-4, shape[1]) + offset
+    expected = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    fitted = cf.PCA(25).fit(rng.permutation(X) * gain)
+    assert_allclose(abs(fitted.components_ @ expected.Vh[:25].T), np.eye(25), atol=1e-7)
+    assert_allclose(fitted.components_ @ fitted.components_.T, np.eye(25), atol=1e-13)
+    assert_allclose(fitted.ratios_, (expected.S[:25] / typical_peak(X)) ** 2, rtol=1e-7)
+    assert_allclose(fitted.mean_ / gain, X.mean(axis=0), rtol=1e-13, atol=1e-13)
+    assert fitted.scale_ == typical_peak(X * gain)
+
+
+@pytest.mark.parametrize("kind", [cf.PCA, cf.MNF])
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_one_pixel_with_no_data_among_many_is_refused(kind, value, rng):
+    cube = rng.random((40, 50, 6))
+    cube[3, 7, 2] = value
+    with pytest.raises(cf.CubefoldError, match="all with data"):
+        kind().fit(cf.Scene(cube).pixels())
+
+
 def test_a_kernel_width_in_other_units_is_refused():
     with pytest.raises(cf.CubefoldError, match="data's own units"):
         cf.LPP(kernel_width=0.2).fit(10_000 * classes()[0])
 
 
 @pytest.mark.parametrize(
-    "kind", [cf.PCA, cf.LDA, cf.LPP, cf.NPE, cf.MFA, cf.LFDA, cf.EFDC, cf.CGDA, cf.BCGDA, cf.CDME]
+    "kind", [cf.LDA, cf.LPP, cf.NPE, cf.MFA, cf.LFDA, cf.EFDC, cf.CGDA, cf.BCGDA, cf.CDME]
 )
 @pytest.mark.parametrize("copied", [0, 1], ids=["a duplicate", "independent"])
 def test_working_in_the_span_changes_nothing(kind, copied, monkeypatch):
@@ -261,3 +284,21 @@ def test_neighbour_methods_build_no_dense_matrix(kind):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5000**2 * 4
+
+
+@pytest.mark.parametrize(("kind", "work"), [(cf.MFA, "scatters"), (cf.TensorLPP, "graph")])
+def test_too_many_components_are_refused_before_the_graph(kind, work, monkeypatch):
+    monkeypatch.setattr(kind, work, None)
+    with pytest.raises(cf.CubefoldError, match=r"n_components=13 .* at most 12"):
+        kind(13).fit(*classes())
+
+
+def test_a_mode_too_long_for_memory_is_refused(rng):
+    with pytest.raises(cf.CubefoldError, match="Use fewer features"):
+        cf.TensorLPP().fit(rng.random((3, 2, 400_000)))
+
+
+def test_a_cap_beyond_all_bounds_is_no_cap():
+    assert_allclose(
+        cf.NWFE(max_samples=10**30).fit(*classes()).ratios_, cf.NWFE().fit(*classes()).ratios_
+    )

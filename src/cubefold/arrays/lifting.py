@@ -4,6 +4,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks
+from cubefold.arrays.order import evenly
+
+
+def middle_row(rows: np.ndarray) -> np.ndarray:
+    """A centre that a hot pixel cannot move: the median of a few of the rows, in float64."""
+    some = np.sort(rows[evenly(len(rows), 31)], axis=0)
+    return some[len(some) // 2].astype(np.float64)
 
 
 def lift(rows: np.ndarray, centre: np.ndarray | float, dtype: DTypeLike = np.float64) -> np.ndarray:

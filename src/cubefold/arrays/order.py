@@ -1,5 +1,7 @@
 """Orders of rows that do not depend on the order in which the rows came."""
 
+from itertools import pairwise
+
 import numpy as np
 
 
@@ -31,7 +33,9 @@ def cap_classes(order: np.ndarray, labels: np.ndarray, at_most: int | None) -> n
     """Regroup the rows in ``order`` by class, and thin each class evenly to ``at_most`` rows."""
     order = order[np.argsort(labels[order], kind="stable")]
     members = [order[block] for block in class_blocks(labels[order])]
-    return np.concatenate([rows[evenly(len(rows), at_most or len(rows))] for rows in members])
+    if not at_most or all(len(rows) <= at_most for rows in members):
+        return order
+    return np.concatenate([rows[evenly(len(rows), at_most)] for rows in members])
 
 
 def fair_share(class_sizes: np.ndarray, total: int) -> int:
@@ -43,5 +47,15 @@ def fair_share(class_sizes: np.ndarray, total: int) -> int:
 
 def class_blocks(sorted_labels: np.ndarray) -> list[slice]:
     """The slice that each class takes up in sorted labels."""
-    _, starts, counts = np.unique(sorted_labels, return_index=True, return_counts=True)
-    return [slice(int(a), int(a + n)) for a, n in zip(starts, counts, strict=True)]
+    changes = np.flatnonzero(sorted_labels[1:] != sorted_labels[:-1]) + 1
+    edges = [0, *changes.tolist(), len(sorted_labels)] if len(sorted_labels) else []
+    return [slice(*pair) for pair in pairwise(edges)]
+
+
+def class_batches(sorted_labels: np.ndarray, at_most: int) -> list[slice]:
+    """Slices that each hold one class, or several with at most ``at_most`` rows together."""
+    batches: list[slice] = []
+    for block in class_blocks(sorted_labels):
+        joins = batches and block.stop - batches[-1].start <= at_most
+        batches.append(slice(batches.pop().start, block.stop) if joins else block)
+    return batches

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from cubefold.arrays.blocks import blocks, require_memory
+from cubefold.arrays.blocks import BATCH_BYTES, blocks, require_memory
 from cubefold.arrays.order import order_by_position
 from cubefold.errors import CubefoldError
 
@@ -135,6 +135,8 @@ class Pixels:
         dtype = np.dtype(dtype or self.dtype)
         row_bytes = self.shape[1] * dtype.itemsize
         require_memory(len(self) * row_bytes, f"Holding {len(self):,} spectra", "Use fewer pixels.")
+        if len(self.scenes) == 1 and 0 < len(self) * row_bytes <= BATCH_BYTES:
+            return np.ascontiguousarray(self.scenes[0].spectra(self.rows, self.columns), dtype)
         spectra = np.empty(self.shape, dtype)
         for scene, members in self.by_scene():
             for block in blocks(len(members), row_bytes):
@@ -144,6 +146,15 @@ class Pixels:
 
     def __repr__(self) -> str:
         return f"<Pixels {len(self)}×{self.shape[1]}, from {len(self.scenes)} scene(s)>"
+
+
+def require_data(n_pixels: int, values: np.ndarray) -> None:
+    """Refuse training pixels if they are too few, or if these values of theirs are not finite."""
+    if n_pixels < 2 or not np.isfinite(values).all():
+        raise CubefoldError(
+            "Training needs at least two pixels, all with data (no NaN). "
+            "scene.labelled_pixels(labels) leaves out those with none."
+        )
 
 
 def check_window(window: Any) -> None:

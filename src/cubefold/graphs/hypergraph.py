@@ -1,13 +1,14 @@
 """Hypergraphs, whose edges each join a sample to several others."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csc_array, csr_array, eye_array
 
-from cubefold.arrays.blocks import CACHE_BYTES, blocks
 from cubefold.arrays.heat import heat_weights
 from cubefold.graphs.neighbors import same_class_neighbors
+from cubefold.graphs.search import measure_pairs
 from cubefold.solvers.sparse_coding import sparse_codes
 
 
@@ -23,12 +24,18 @@ class Hypergraph:
         The diagonal of W.
     """
 
-    incidence: csr_array
+    incidence: csr_array | csc_array
     weights: np.ndarray
 
     def __matmul__(self, other: np.ndarray, /) -> np.ndarray:
-        shares = self.weights / self.incidence.sum(axis=0)
-        return self.incidence @ (shares * (self.incidence.T @ other).T).T
+        edges, shares = self._edges
+        return self.incidence @ (shares * (edges @ other).T).T
+
+    @cached_property
+    def _edges(self) -> tuple[csr_array | csc_array, np.ndarray]:
+        """Hᵀ, and the diagonal of W D_e⁻¹."""
+        edges = self.incidence.T
+        return edges, self.weights / (edges @ np.ones(edges.shape[1]))
 
 
 def sparse_hypergraphs(
@@ -56,13 +63,9 @@ def heat_hypergraph(samples: np.ndarray, links: csr_array) -> Hypergraph:
     """
     n, sizes = len(samples), np.diff(links.indptr)
     edges, members = links.tocoo().coords
-    lengths = np.empty(len(edges))
-    for block in blocks(len(edges), samples[0].nbytes, CACHE_BYTES // 4):
-        differences = samples[edges[block]] - samples[members[block]]
-        lengths[block] = np.sqrt(np.einsum("ij,ij->i", differences, differences))
     used = np.arange(sizes.max()) < sizes[:, None]
     distances = np.full(used.shape, np.inf)
-    distances[used] = lengths
+    distances[used] = np.sqrt(measure_pairs(samples, edges, members))
     heat = csr_array((heat_weights(distances)[used], (members, edges)), (n, n))
     return Hypergraph(heat + eye_array(n, format="csr"), links.sum(axis=1))
 
@@ -71,10 +74,10 @@ def class_neighbor_hypergraph(
     samples: np.ndarray, sorted_labels: np.ndarray, n_neighbors: int
 ) -> Hypergraph:
     """Edge i holds sample i and its nearest of the same class, and weighs their heat weights."""
-    found = same_class_neighbors(samples, sorted_labels, n_neighbors)
-    sizes = np.concatenate([np.full(len(indices), indices.shape[1]) for indices, _ in found])
-    members = np.concatenate([indices for indices, _ in found], axis=None)
+    indices, distances = same_class_neighbors(samples, sorted_labels, n_neighbors)
     n = len(samples)
-    others = csr_array((np.ones(len(members)), (members, np.repeat(np.arange(n), sizes))), (n, n))
-    weights = np.concatenate([1 + heat_weights(distances).sum(axis=1) for _, distances in found])
-    return Hypergraph(others + eye_array(n, format="csr"), weights)
+    members = np.column_stack([np.arange(n), indices])
+    used = np.column_stack([np.ones(n, bool), np.isfinite(distances)])
+    starts = np.append(0, used.sum(axis=1).cumsum())
+    incidence = csc_array((np.ones(starts[-1]), members[used], starts), (n, n))
+    return Hypergraph(incidence, 1 + heat_weights(distances).sum(axis=1))

@@ -13,7 +13,7 @@ import numpy as np
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks
 from cubefold.arrays.copies import earlier_equals, first_copies
-from cubefold.arrays.lifting import lift, partners
+from cubefold.arrays.lifting import lift, middle_row, partners
 from cubefold.arrays.order import evenly
 from cubefold.arrays.threads import thread_map
 
@@ -41,7 +41,7 @@ class Search:
     def __init__(self, rows: np.ndarray) -> None:
         self._rows = rows
         self._first_copies = first_copies(rows)
-        centre = np.median(rows[evenly(len(rows), 31)], axis=0)
+        centre = middle_row(rows)
         with np.errstate(over="ignore"):
             self._lifted = lift(rows, centre, np.float32)
         if not 1e-20 < self._lifted[:, -2].max() < 1e30:
@@ -60,7 +60,9 @@ class Search:
             near = among if cells is None else self._prune(asking, cells, k)
             found.indices[group], found.distances[group] = self._nearest(asking, near, k)
 
-        if sketch is None:
+        if sketch is None and len(queries) * max(len(among), TILE) <= 4 * TILE**2:
+            groups = [np.arange(len(queries))]  # in one product, which BLAS shares out
+        elif sketch is None:
             groups = np.array_split(np.arange(len(queries)), 1 + len(queries) // GROUP)
         else:
             groups = _groups(sketch[queries])
@@ -94,7 +96,8 @@ class Search:
         return near[np.concatenate([(beyond @ tile.T).min(axis=0) for tile in tiles]) <= 0]
 
     def _nearest(self, asking: np.ndarray, among: np.ndarray, k: int) -> Neighbors:
-        tiles = [among[tile] for tile in blocks(len(among), 1, max(TILE, 8 * k))]
+        step = len(among) if len(asking) > GROUP else max(TILE, 8 * k)
+        tiles = [among[tile] for tile in blocks(len(among), 1, step)]
         usual = len(asking) * (2 * k + 32)
         pairs = _shortlist(self._lifted[asking], (self._lifted[tile] for tile in tiles), k, usual)
         if pairs is None:  # the rows are closer together than float32 can tell
@@ -102,12 +105,17 @@ class Search:
             pairs = _shortlist(next(precise), precise, k, np.inf)
         assert pairs is not None
         query, row = pairs[0], among[pairs[1]]
-        squared = np.empty(len(row))
-        for block in blocks(len(row), self._rows[0].nbytes, CACHE_BYTES // 4):
-            apart = self._rows[row[block]]
-            apart -= self._rows[asking[query[block]]]
-            squared[block] = np.vecdot(apart, apart)
-        return _first(k, query, row, squared)
+        return _first(k, query, row, measure_pairs(self._rows, asking[query], row))
+
+
+def measure_pairs(rows: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The squared distances between ``rows[first]`` and ``rows[second]``, from the differences."""
+    squared = np.empty(len(first))
+    for block in blocks(len(first), 8 * rows.shape[1], CACHE_BYTES // 4):
+        apart = rows[first[block]].astype(np.float64, copy=False)
+        apart -= rows[second[block]]
+        squared[block] = np.vecdot(apart, apart)
+    return squared
 
 
 class _Cells:
@@ -177,8 +185,8 @@ def _shortlist(
         np.minimum(least, minima, out=least)
         reach = _reach(np.partition(least.T, k - 1)[:, k - 1], queries)
         bins, query = np.divmod(np.flatnonzero(minima <= reach), len(queries))
-        values = binned[:, bins, query]
-        depth, hit = np.nonzero(values <= reach[query])
+        values = binned.reshape(len(binned), -1).take(bins * len(queries) + query, axis=1)
+        depth, hit = np.divmod(np.flatnonzero(values <= reach[query]), len(query))
         new = query[hit], start + depth * n_bins + bins[hit], values[depth, hit]
         still = kept[2] <= reach[kept[0]]
         kept = tuple(np.concatenate([a[still], b]) for a, b in zip(kept, new, strict=True))
@@ -190,7 +198,8 @@ def _shortlist(
 
 def _first(k: int, query: np.ndarray, row: np.ndarray, squared: np.ndarray) -> Neighbors:
     """The k nearest of each query's pairs."""
-    order = np.lexsort((squared, query))
+    order = np.argsort(squared)  # with a radix sort of the queries, this is faster than lexsort
+    order = order[np.argsort(query[order].astype(np.min_scalar_type(query.max())), kind="stable")]
     query, row, squared = query[order], row[order], squared[order]
     new_query = np.diff(query, prepend=-1) > 0
     rank = np.cumsum(new_query | (np.diff(squared, prepend=0) > TIE * squared))

@@ -26,7 +26,7 @@ def neighbor_heat_graph(
     t is a number, or the mean or (by default) the median length of the links.
     """
     labels = np.zeros(len(rows), int) if sorted_labels is None else sorted_labels
-    links = distance_graph(*same_class_neighbors(np.asarray(rows, np.float64), labels, n_neighbors))
+    links = distance_graph(same_class_neighbors(rows, labels, n_neighbors))
     if width == "mean":
         width = links.data.sum() / max(1, np.count_nonzero(links.data))
     graph = heat_graph(links, None if isinstance(width, str) else width)

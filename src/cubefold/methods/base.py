@@ -1,9 +1,9 @@
 """What all methods share: checking the input, ordering and scaling it, and transforming."""
 
-from abc import ABC, abstractmethod
+from abc import ABC
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,10 +15,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from cubefold.arrays.blocks import require_memory
 from cubefold.arrays.order import cap_classes, evenly, fair_share, order_by_value
 from cubefold.arrays.scale import typical_peak
-from cubefold.data.pixels import Pixels
+from cubefold.data.pixels import Pixels, require_data
 from cubefold.errors import CubefoldError, notice
 from cubefold.methods.about import About
 from cubefold.parameters import Allowed, check_parameters
+from cubefold.solvers.eigen import NO_SPREAD
 from cubefold.spatial.tiles import apply_stages, count_features, features_at
 from cubefold.stages.protocol import Stage
 
@@ -89,9 +90,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         table = self._check_samples(X, reset=True)
         if isinstance(table, Pixels):
             self._check_windows(table.shape[1])
-        training = self._training_set(table, self._check_labels(table, y))
-        self.scale_ = training.scale
-        self.stages_ = self._learn(training)
+        self.stages_ = self._fit(table, self._check_labels(table, y))
         return self
 
     def transform(self, X: Pixels | ArrayLike) -> np.ndarray:
@@ -104,9 +103,15 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """Whether ``fit`` looks at a pixel's surroundings, and so needs ``Pixels``."""
         return getattr(self, "window", 1) != 1
 
-    @abstractmethod
+    def _fit(self, table: Table, labels: np.ndarray | None) -> tuple[Stage, ...]:
+        """Order and scale the rows for ``_learn``. A method that needs neither overrides this."""
+        training = self._training_set(table, labels)
+        self.scale_ = training.scale
+        return self._learn(training)
+
     def _learn(self, training: Training) -> tuple[Stage, ...]:
         """Set the fitted attributes, and return the stages that take unscaled input."""
+        raise NotImplementedError
 
     def _project(self, table: Table) -> np.ndarray:
         if isinstance(table, Pixels):
@@ -118,6 +123,11 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _check_samples(self, X: Pixels | ArrayLike, reset: bool) -> Table:
         if isinstance(X, Pixels):
             return validate_data(self, X, reset=reset, skip_check_array=True)
+        if self._is_clean(X) and (reset or X.dtype == np.float64):
+            if reset:
+                self.n_features_in_ = X.shape[1]
+            if X.shape[1] == self.n_features_in_:
+                return X
         return validate_data(
             self,
             X,
@@ -127,6 +137,17 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             ensure_min_samples=2 if reset else 1,
         )
 
+    def _is_clean(self, X: Any) -> TypeGuard[np.ndarray]:
+        """Whether scikit-learn's checks, which take a tenth of a small fit, would find nothing."""
+        return (
+            type(X) is np.ndarray
+            and X.dtype in (np.float64, np.float32)
+            and (X.ndim == 2 or (X.ndim > 2 and self.takes_tensors))
+            and X.size >= len(X) > 1
+            and not hasattr(self, "feature_names_in_")
+            and bool(np.isfinite(np.einsum(X, range(X.ndim), [])))  # the fastest sum
+        )
+
     def _check_labels(self, table: Table, y: ArrayLike | None) -> np.ndarray | None:
         if not self.supervised:
             return None
@@ -134,9 +155,12 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             raise CubefoldError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        y = column_or_1d(y, warn=True)
-        check_consistent_length(table, y)
-        check_classification_targets(y)
+        if not (type(y) is np.ndarray and y.dtype.kind in "iu" and y.shape == (len(table),)):
+            y = column_or_1d(y, warn=True)
+            check_consistent_length(table, y)
+            check_classification_targets(y)
+        elif len(np.unique(y)) > len(y) / 2:
+            check_classification_targets(y)  # which warns that they may be no classes
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise CubefoldError(
@@ -146,17 +170,12 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return labels
 
     def _training_set(self, table: Table, labels: np.ndarray | None) -> Training:
-        # In a fixed order, ties and rounding cannot depend on the order that the rows came in.
-        order = table.order() if isinstance(table, Pixels) else order_by_value(table)
-        order = self._thin(order, labels)
+        order = self._thin(fixed_order(table), labels)
         labels = None if labels is None else labels[order]
         chosen = table[order]
         samples = np.asarray(chosen, np.float64)
-        if isinstance(chosen, Pixels) and (len(samples) < 2 or not np.isfinite(samples).all()):
-            raise CubefoldError(
-                "Training needs at least two pixels, all with data (no NaN). "
-                "scene.labelled_pixels(labels) leaves out those with none."
-            )
+        if isinstance(chosen, Pixels):
+            require_data(len(samples), samples)
         scale = typical_peak(samples)
         samples /= scale
         return Training(
@@ -166,7 +185,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _thin(self, order: np.ndarray, labels: np.ndarray | None) -> np.ndarray:
         """Group the rows by class, and keep to ``max_class_size`` and ``max_samples``, if set."""
         limits = {name: getattr(self, name, None) for name in CAPS}
-        in_all = limits["max_samples"] or len(order)
+        in_all = min(limits["max_samples"] or len(order), len(order))
         if labels is None:
             kept = order[evenly(len(order), in_all)]
             del limits["max_class_size"]
@@ -217,3 +236,14 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         tags: Any = super().__sklearn_tags__()
         tags.target_tags.required = bool(self.supervised)
         return tags
+
+
+def fixed_order(table: Table) -> np.ndarray:
+    """In this order, ties and rounding cannot depend on the order that the rows came in."""
+    return table.order() if isinstance(table, Pixels) else order_by_value(table)
+
+
+def require_variation(samples: np.ndarray) -> None:
+    """Refuse samples that are all alike. Centred, they would vary by rounding."""
+    if all(np.array_equal(sample, samples[0]) for sample in samples[::-1]):
+        raise CubefoldError(NO_SPREAD)

@@ -70,7 +70,7 @@ class EFDC(LinearEmbedding):
 
     def scatters(self, training: Training) -> ScatterPair:
         X, a = training.samples, self.between_weight
-        graph = distance_graph(*same_class_neighbors(X, training.classes, self.n_neighbors))
+        graph = distance_graph(same_class_neighbors(X, training.classes, self.n_neighbors))
         width = training.scaled(self.kernel_width) or typical_length(graph)
         with np.errstate(divide="ignore"):
             graph.data = np.exp(-np.square(width / graph.data))

@@ -2,18 +2,11 @@
 
 import numpy as np
 
-from cubefold.arrays.order import class_blocks
-from cubefold.graphs.neighbors import (
-    same_class_neighbors,
-)
+from cubefold.graphs.neighbors import same_class_neighbors
 from cubefold.methods.about import About
 from cubefold.methods.base import Training
 from cubefold.methods.linear import LinearEmbedding
-from cubefold.scatter.classes import (
-    between_scatter,
-    total_scatter,
-)
-from cubefold.scatter.local import local_scaling_scatter
+from cubefold.scatter.local import local_fisher_scatters
 from cubefold.solvers.eigen import ScatterPair, Shrinkage
 
 
@@ -59,12 +52,6 @@ class LFDA(LinearEmbedding):
 
     def scatters(self, training: Training) -> ScatterPair:
         X, y = training.samples, training.classes
-        between = between_scatter(X, y)
-        within = np.zeros_like(between)
-        nearest = same_class_neighbors(X, y, self.n_neighbors)
-        for block, (_, distances) in zip(class_blocks(y), nearest, strict=True):
-            own = X[block]
-            local = local_scaling_scatter(own, distances.max(axis=1, initial=0)) / len(own)
-            within += local
-            between += (1 - len(own) / len(X)) * (total_scatter(own) - local)
-        return ScatterPair(large=between, small=within)
+        distances = same_class_neighbors(X, y, self.n_neighbors).distances
+        widths = distances.max(axis=1, initial=0, where=np.isfinite(distances))
+        return local_fisher_scatters(X, y, widths)

@@ -3,16 +3,18 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cubefold.data.pixels import Pixels
 from cubefold.errors import CubefoldError
 from cubefold.methods.about import About
-from cubefold.methods.base import Training
-from cubefold.methods.linear import LinearEmbedding
-from cubefold.scatter.classes import total_scatter
+from cubefold.methods.base import Table
+from cubefold.methods.linear import LinearTransform, require_scatters
+from cubefold.scatter.moments import scaled_moments
 from cubefold.scatter.noise import noise_covariance
-from cubefold.solvers.eigen import Directions, ScatterPair, Shrinkage, top_directions
+from cubefold.solvers.eigen import ScatterPair, Shrinkage, top_directions
+from cubefold.stages.protocol import Stage
 
 
-class MNF(LinearEmbedding):
+class MNF(LinearTransform):
     """The directions with the most variance in the training samples for the least noise.
 
     Parameters
@@ -53,27 +55,33 @@ class MNF(LinearEmbedding):
     def needs_positions(self) -> bool:
         return self.noise is None
 
-    def scatters(self, training: Training) -> ScatterPair:
-        covariance = total_scatter(training.samples) / (len(training.samples) - 1)
-        if self.noise is not None:
-            self.n_noise_pairs_ = 0
-            return ScatterPair(covariance, self._given_noise(len(covariance)) / training.scale**2)
-        scenes = [scene for scene, _ in self._positions(training).by_scene()]
-        noise, self.n_noise_pairs_ = noise_covariance(scenes)
-        if self.n_noise_pairs_ < 2:
+    def _fit(self, table: Table, labels: np.ndarray | None) -> tuple[Stage, ...]:
+        if self.noise is None and not isinstance(table, Pixels):
+            raise self._lost_positions()
+        require_scatters(*table.shape)
+        (n, mean, scatter), self.scale_ = scaled_moments(table)
+        noise, self.n_noise_pairs_ = self._noise(table)
+        as_given = self.noise is not None and self.shrinkage == "auto"
+        found = top_directions(
+            ScatterPair(large=scatter / (n - 1), small=noise / self.scale_**2),
+            self.n_components,
+            n_samples=self.n_noise_pairs_,
+            shrinkage=0.0 if as_given else self.shrinkage,
+        )
+        return self._keep(found, mean)
+
+    def _noise(self, table: Table) -> tuple[np.ndarray, int]:
+        """Its covariance, and how many pairs of pixels that rests on."""
+        if self.noise is not None or not isinstance(table, Pixels):
+            return self._given_noise(table.shape[1]), 0
+        scenes = [scene for scene, _ in table.by_scene()]
+        noise, n_pairs = noise_covariance(scenes)
+        if n_pairs < 2:
             raise CubefoldError(
                 f"MNF finds no adjacent pixels with data in {scenes[0].name} to estimate the "
                 "noise from. Give its variance as `noise`, or use PCA."
             )
-        return ScatterPair(covariance, noise / training.scale**2)
-
-    def _directions(self, training: Training) -> Directions:
-        scatters = self.scatters(training)
-        as_given = self.noise is not None and self.shrinkage == "auto"
-        shrinkage = 0.0 if as_given else self.shrinkage
-        return top_directions(
-            scatters, self.n_components, n_samples=self.n_noise_pairs_, shrinkage=shrinkage
-        )
+        return noise, n_pairs
 
     def _given_noise(self, bands: int) -> np.ndarray:
         noise = np.asarray(self.noise)

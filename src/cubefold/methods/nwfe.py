@@ -1,15 +1,9 @@
 """NWFE: nonparametric weighted feature extraction."""
 
-import numpy as np
-
-from cubefold.arrays.blocks import require_memory
-from cubefold.graphs.affinity import squared_distances
 from cubefold.methods.about import About
 from cubefold.methods.base import Training
 from cubefold.methods.linear import LinearEmbedding
-from cubefold.scatter.classes import (
-    towards_diagonal,
-)
+from cubefold.scatter.classes import towards_diagonal
 from cubefold.scatter.local import nonparametric_scatters
 from cubefold.solvers.eigen import ScatterPair, Shrinkage
 
@@ -28,7 +22,7 @@ class NWFE(LinearEmbedding):
         By default 30, or what the data allows if that is less.
     shrinkage : float from 0 to 1, or "auto"
     max_samples : int or None
-        More are thinned evenly to this. Time and memory grow with the square of it.
+        More are thinned evenly to this. Time grows with the square of it.
     """
 
     about = About(
@@ -51,8 +45,5 @@ class NWFE(LinearEmbedding):
         self.max_samples = max_samples
 
     def scatters(self, training: Training) -> ScatterPair:
-        X = training.samples - np.median(training.samples, axis=0)
-        require_memory(4 * 8 * len(X) ** 2, f"NWFE on {len(X):,} samples", "Lower max_samples.")
-        distances = np.sqrt(squared_distances(X @ X.T))
-        between, within = nonparametric_scatters(X, training.classes, distances)
+        between, within = nonparametric_scatters(training.samples, training.classes)
         return ScatterPair(large=between, small=towards_diagonal(within, 0.5))

@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike
 
 from cubefold.data.pixels import Pixels
 from cubefold.methods.about import About
-from cubefold.methods.base import Embedding, Table, Training
-from cubefold.stages.protocol import Stage
+from cubefold.methods.base import Embedding, Table
 
 
 class RawSpectra(Embedding):
@@ -26,9 +25,6 @@ class RawSpectra(Embedding):
         self._check_samples(X, reset=True)
         self.scale_, self.stages_ = 1.0, ()
         return self
-
-    def _learn(self, training: Training) -> tuple[Stage, ...]:
-        return ()
 
     def _project(self, table: Table) -> np.ndarray:
         return super()._project(table) if isinstance(table, Pixels) else table.copy()

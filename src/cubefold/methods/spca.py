@@ -8,10 +8,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from cubefold.errors import CubefoldError
 from cubefold.methods.about import About
-from cubefold.methods.base import Training
-from cubefold.methods.linear import linear_stage
+from cubefold.methods.base import Table, fixed_order
+from cubefold.methods.linear import linear_stage, require_scatters
 from cubefold.methods.pca import PCA
 from cubefold.parameters import NOT_NEGATIVE
+from cubefold.scatter.moments import scaled_moments
 from cubefold.solvers.eigen import Directions, standardise
 from cubefold.solvers.sparse_pca import sparse_loadings
 from cubefold.stages.protocol import Stage
@@ -51,7 +52,6 @@ class SPCA(PCA):
         source="the objective of scikit-learn's SparsePCA",
         checked="scikit-learn's results",
     )
-    works_in_span = False
     nested_components = False
     allowed: ClassVar = {"sparse_penalty": NOT_NEGATIVE.or_(None)}
 
@@ -68,11 +68,14 @@ class SPCA(PCA):
         self.tol = tol
         self.max_iter = max_iter
 
-    def _learn(self, training: Training) -> tuple[Stage, ...]:
-        super()._learn(training)
+    def _fit(self, table: Table, labels: np.ndarray | None) -> tuple[Stage, ...]:
+        require_scatters(*table.shape)
+        # The iterations could magnify rounding, so the rows go in a fixed order.
+        moments, self.scale_ = scaled_moments(table[fixed_order(table)])
+        self._keep(self._explain(moments.scatter), moments.mean)
         axes = self.components_
         regression = np.linalg.solve(axes @ axes.T + RIDGE * np.eye(len(axes)), axes)
-        return (linear_stage(regression, self.mean_, training.scale),)
+        return (linear_stage(regression, self.mean_, self.scale_),)
 
     def _axes(self, total: np.ndarray) -> Directions:
         start, variances, _ = super()._axes(total)

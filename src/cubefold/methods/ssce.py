@@ -1,9 +1,11 @@
 """SSCE: spatial-spectral coordination embedding."""
 
-import numpy as np
-from scipy.sparse import diags_array
-
-from cubefold.graphs.neighbors import nearest_neighbors, one_way_graph, reconstruction_graph
+from cubefold.graphs.neighbors import (
+    nearest_neighbors,
+    one_way_graph,
+    reconstruction_weights,
+    require_links,
+)
 from cubefold.methods.about import About
 from cubefold.methods.base import Training
 from cubefold.methods.linear import LinearEmbedding
@@ -37,6 +39,7 @@ class SSCE(LinearEmbedding):
         checked="the paper's abstract",
         reconstruction=True,
     )
+    works_in_span = True  # the windows only choose the neighbours
 
     def __init__(
         self,
@@ -53,12 +56,12 @@ class SSCE(LinearEmbedding):
 
     def scatters(self, training: Training) -> ScatterPair:
         X = training.samples
+        require_links(len(X), self.n_neighbors)  # before the windows are gathered
         pixels = self._positions(training) if self.window > 1 else None
         compared = X if pixels is None else window_means(pixels, self.window)
         indices = nearest_neighbors(compared, self.n_neighbors).indices
-        weights = reconstruction_graph(X, indices)
+        weights = reconstruction_weights(X, indices)
         if pixels is not None:
             extra = closeness(pixels, indices, self.window) / indices.shape[1]
-            weights = weights + one_way_graph(indices, extra)
-            weights = diags_array(np.reciprocal(1 + extra.sum(axis=1))) @ weights
-        return reconstruction_scatters(X, weights)
+            weights = (weights + extra) / (1 + extra.sum(axis=1, keepdims=True))
+        return reconstruction_scatters(X, one_way_graph(indices, weights))

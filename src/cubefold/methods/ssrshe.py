@@ -15,6 +15,7 @@ from cubefold.parameters import FLAG, ODD, POSITIVE, SHARE
 from cubefold.scatter.classes import total_scatter, towards_diagonal
 from cubefold.scatter.graph import laplacian_scatter
 from cubefold.solvers.eigen import Directions, ScatterPair, Shrinkage, top_directions
+from cubefold.solvers.sparse_coding import require_codes
 from cubefold.spatial.surroundings import (
     filter_at,
     learn_weighted_mean,
@@ -141,6 +142,7 @@ class SSRSHE(LinearEmbedding):
     def _learn(self, training: Training) -> tuple[Stage, ...]:
         if self.spatial_hyperedges and self.window == 1:
             raise CubefoldError("spatial_hyperedges needs a window. Set window to 3 or more.")
+        require_codes(len(training.samples))  # before any windows are gathered
         if self.filter_window == 1:
             return super()._learn(training)
         pixels = self._positions(training)

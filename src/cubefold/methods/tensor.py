@@ -11,11 +11,12 @@ from cubefold.arrays.blocks import blocks, require_memory
 from cubefold.arrays.modes import project_modes
 from cubefold.data.pixels import Pixels
 from cubefold.errors import CubefoldError
-from cubefold.methods.base import Embedding, Table, Training
+from cubefold.methods.base import Embedding, Table, Training, require_variation
+from cubefold.methods.linear import require_components, require_scatters
 from cubefold.parameters import COUNT, Allowed
 from cubefold.scatter.graph import Graph
 from cubefold.scatter.modes import mode_scatters
-from cubefold.solvers.eigen import NO_SPREAD, Directions, ScatterPair, Shrinkage, top_directions
+from cubefold.solvers.eigen import Directions, ScatterPair, Shrinkage, top_directions
 from cubefold.solvers.tensor import embed_modes
 from cubefold.stages.projection import Projection
 from cubefold.stages.protocol import Stage
@@ -87,10 +88,12 @@ class TensorEmbedding(Embedding):
 
     def _learn(self, training: Training) -> tuple[Stage, ...]:
         samples = self._training_tensors(training)
-        if all(np.array_equal(sample, samples[0]) for sample in samples[::-1]):
-            raise CubefoldError(NO_SPREAD)
+        require_variation(samples)
         modes = samples.shape[1:]
         sizes = self._sizes(modes)
+        require_scatters(len(samples), max(modes))
+        for wanted, size in zip(sizes, modes, strict=True):
+            require_components(wanted, size)
         graph = self.graph(samples, training)
         mean = samples.mean(axis=0, dtype=np.float64)
         if samples.dtype == np.float32:  # or the mean would take up the projections' few digits

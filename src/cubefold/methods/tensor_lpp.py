@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from cubefold.graphs.neighbors import require_links
 from cubefold.graphs.similarity import Width, class_cosine_graph, cosine_graph, neighbor_heat_graph
 from cubefold.methods.about import About
 from cubefold.methods.base import Training
@@ -12,6 +13,7 @@ from cubefold.methods.tensor import Sizes, TensorEmbedding
 from cubefold.parameters import COUNT, ODD, POSITIVE, one_of
 from cubefold.scatter.graph import Graph
 from cubefold.solvers.eigen import Shrinkage
+from cubefold.stages.protocol import Stage
 
 MAX_PATCHES = 2000
 
@@ -97,7 +99,7 @@ class TensorLPP(TensorEmbedding):
 
     def graph(self, samples: np.ndarray, training: Training) -> Graph:
         rows = samples.reshape(len(samples), -1)
-        if self.supervised and self.weights != "heat":
+        if self._links_whole_classes:
             return class_cosine_graph(rows, training.classes)
         if self.weights == "cosine":
             return cosine_graph(rows, self.n_neighbors)
@@ -108,6 +110,17 @@ class TensorLPP(TensorEmbedding):
     @property
     def n_iter_(self) -> int:
         return self.n_sweeps_
+
+    @property
+    def _links_whole_classes(self) -> bool:
+        return self.supervised and self.weights != "heat"
+
+    def _learn(self, training: Training) -> tuple[Stage, ...]:
+        if not self._links_whole_classes:  # before the patches are gathered
+            n = len(training.samples)
+            largest = n if training.labels is None else np.bincount(training.labels).max()
+            require_links(n, min(self.n_neighbors, largest - 1))
+        return super()._learn(training)
 
     def _sweep_limits(self) -> tuple[float, int]:
         return self.tol, self.max_iter

@@ -14,7 +14,7 @@ from cubefold.solvers.eigen import ScatterPair
 def row_blocks(samples: np.ndarray) -> list[slice]:
     """Blocks that stay in the cache, yet outweigh the scatter that they are added to."""
     budget = max(2 * CACHE_BYTES, 32 * samples.shape[-1] ** 2)
-    return blocks(len(samples), samples[0].nbytes, budget)
+    return blocks(len(samples), 8 * samples[0].size, budget)
 
 
 def mean_row(samples: np.ndarray) -> np.ndarray:
@@ -30,22 +30,27 @@ def total_scatter(samples: np.ndarray) -> np.ndarray:
 
 def class_scatters(samples: np.ndarray, sorted_labels: np.ndarray) -> ScatterPair:
     """Fisher's scatters: between the classes, to make large, and within them, to make small."""
-    means, between = _between(samples, sorted_labels)
+    means, between = means_and_between(samples, sorted_labels)
     deviations = (samples[block] - means[sorted_labels[block]] for block in row_blocks(samples))
     return ScatterPair(large=between, small=_outer_sum(deviations))
 
 
 def between_scatter(samples: np.ndarray, sorted_labels: np.ndarray) -> np.ndarray:
     """Σ n_c (m_c − m)(m_c − m)ᵀ over the classes, which are numbered from 0."""
-    return _between(samples, sorted_labels)[1]
+    return means_and_between(samples, sorted_labels)[1]
 
 
 def towards_diagonal(scatter: np.ndarray, share: float) -> np.ndarray:
     """(1 − share)·S + share·diag(S)."""
-    return (1 - share) * scatter + share * np.diag(np.diag(scatter))
+    drawn = (1 - share) * scatter
+    np.fill_diagonal(drawn, np.diag(scatter))
+    return drawn
 
 
-def _between(samples: np.ndarray, sorted_labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def means_and_between(
+    samples: np.ndarray, sorted_labels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The classes' means, and :func:`between_scatter`."""
     sizes = np.bincount(sorted_labels)
     means = np.array([mean_row(samples[block]) for block in class_blocks(sorted_labels)])
     apart = (means - sizes @ means / len(samples)) * np.sqrt(sizes)[:, None]

@@ -56,8 +56,11 @@ def reconstruction_scatters(samples: np.ndarray, weights: Graph) -> ScatterPair:
 def _weighted_sums(samples: np.ndarray, graph: Any) -> Iterator[tuple[slice, np.ndarray]]:
     """Σ_j W_ij x_j for a block of i at a time. A sparse graph never needs them all at once."""
     flat = samples.reshape(len(samples), -1)
-    whole = None if getattr(graph, "format", None) == "csr" else graph @ flat
-    for block in row_blocks(samples):
+    parts, is_sparse = row_blocks(samples), getattr(graph, "format", None) == "csr"
+    if is_sparse and len(parts) == 1 and 10 * graph.nnz > len(samples) ** 2:
+        graph = graph.toarray()  # for BLAS, which is ten times as fast
+    whole = None if is_sparse and len(parts) > 1 else graph @ flat
+    for block in parts:
         sums = graph[block] @ flat if whole is None else whole[block]
         yield block, sums.reshape(samples[block].shape)
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from cubefold.errors import CubefoldError
+from cubefold.solvers.lapack import cholesky, threads_for, top_eigenpairs
 
 Shrinkage = float | Literal["auto"]
 
@@ -52,31 +53,46 @@ def top_directions(
         ``small`` becomes ``(1 − shrinkage)·small + shrinkage·m·I``, where m is its mean
         eigenvalue in the span. "auto" takes the amount from :func:`automatic_shrinkage`.
     """
-    large, small = (np.asarray(matrix + matrix.T, np.float64) / 2 for matrix in scatters)
-    large_size, small_size = np.trace(large), np.trace(small)
-    _require_spread(large)
-    if small_size <= NULL * large_size:  # nothing to make small, as with one sample a class
-        small, small_size, shrinkage = np.zeros_like(small), large_size, 1.0
-    large, small = large / large_size, small / small_size
+    _require_spread(scatters.large)
+    with threads_for(len(scatters.large)):
+        found = _solve(scatters, n_components or default_components, n_samples, shrinkage)
+    count_components(n_components, len(found.components), default_components)
+    return found
+
+
+def _solve(scatters: ScatterPair, at_most: int, n_samples: int, shrinkage: Shrinkage) -> Directions:
+    large_size, small_size = (float(np.trace(each)) for each in scatters)
+    large = _symmetric(scatters.large, 1 / large_size)
+    if small_size > NULL * large_size:
+        small = _symmetric(scatters.small, 1 / small_size)
+    else:  # nothing to make small, as with one sample a class
+        small, small_size, shrinkage = np.zeros_like(large), large_size, 1.0
 
     # The sum has the span of both, and whitening by it stays exact where `small` is singular.
     span = _Subspace(large + small)
     large, small = span.restrict(large), span.restrict(small)
-    rank = len(small)
     if shrinkage == "auto":
         shrinkage = automatic_shrinkage(small, n_samples)
-    small = (1 - shrinkage) * small + shrinkage / rank * np.eye(rank)
+    small = _add_ridge((1 - shrinkage) * small, shrinkage / len(small))
 
-    whiten = np.linalg.inv(np.linalg.cholesky(large + small))
-    shares, vectors = np.linalg.eigh(whiten @ large @ whiten.T)
-    directions = vectors.T @ whiten
-    useful = np.flatnonzero(shares > span.floor * np.vecdot(directions, directions))[::-1]
-
-    chosen = directions[useful[: count_components(n_components, len(useful), default_components)]]
+    factor = cholesky(large + small)
+    assert factor is not None
+    shares, directions = top_eigenpairs(large, at_most, factor)
+    chosen = directions[shares > span.floor * np.vecdot(directions, directions)]
     chosen /= np.linalg.norm(chosen, axis=1, keepdims=True)
     spread, tightness = (np.vecdot(chosen @ each, chosen) for each in (large, small))
     ratios = spread / np.maximum(tightness, NULL**2) * large_size / small_size
     return Directions(fix_signs(span.expand(chosen)), ratios, float(shrinkage))
+
+
+def _symmetric(matrix: np.ndarray, factor: float) -> np.ndarray:
+    doubled = np.add(matrix, matrix.T, dtype=np.float64)
+    return np.multiply(doubled, factor / 2, out=doubled)
+
+
+def _add_ridge(matrix: np.ndarray, ridge: float) -> np.ndarray:
+    matrix.flat[:: len(matrix) + 1] += ridge
+    return matrix
 
 
 class _Subspace:
@@ -87,13 +103,13 @@ class _Subspace:
         self._live = np.diag(scatter) > self.floor
         self._basis: np.ndarray | None = None
         scatter = self.restrict(scatter)
-        if cholesky(scatter - self.floor * np.eye(len(scatter))) is None:
+        if cholesky(_add_ridge(scatter.copy(), -self.floor)) is None:
             variances, axes = np.linalg.eigh(scatter)
             self._basis = axes[:, variances > self.floor]
 
     def restrict(self, scatter: np.ndarray) -> np.ndarray:
         if not self._live.all():
-            scatter = scatter[self._live][:, self._live]
+            scatter = scatter[self._live].compress(self._live, axis=1)
         return scatter if self._basis is None else self._basis.T @ scatter @ self._basis
 
     def expand(self, directions: np.ndarray) -> np.ndarray:
@@ -102,21 +118,12 @@ class _Subspace:
         return whole
 
 
-def cholesky(matrix: np.ndarray) -> np.ndarray | None:
-    """The lower factor, or None if the matrix is not positive definite."""
-    try:
-        return np.linalg.cholesky(matrix)
-    except np.linalg.LinAlgError:
-        return None
-
-
 def principal_directions(
     scatter: np.ndarray, n_components: int | None, *, default_components: int = 30
 ) -> Directions:
     """:func:`top_directions` against the identity, for which one decomposition is enough."""
     _require_spread(scatter)
-    variances, axes = np.linalg.eigh(scatter)
-    variances, axes = variances[::-1], axes.T[::-1]
+    variances, axes = top_eigenpairs(scatter, n_components or default_components)
     available = np.count_nonzero(variances > NULL * variances[0])
     count = count_components(n_components, int(available), default_components)
     return Directions(fix_signs(axes[:count]), variances[:count], 0.0)

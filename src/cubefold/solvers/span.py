@@ -3,7 +3,7 @@
 import numpy as np
 
 from cubefold.arrays.copies import first_copies
-from cubefold.solvers.eigen import cholesky
+from cubefold.solvers.lapack import cholesky, divide_rows
 
 WELL_APART = 1e-4
 """Cholesky-QR squares the condition number, so it is trusted only above this pivot ratio."""
@@ -37,5 +37,5 @@ class Span:
     def expand(self, coordinates: np.ndarray) -> np.ndarray:
         """The vectors of shape (k, n_features) that have these coordinates."""
         if self._triangle is not None:
-            coordinates = np.linalg.solve(self._triangle.T, coordinates.T).T
+            coordinates = divide_rows(coordinates, self._triangle)
         return coordinates @ self._rows

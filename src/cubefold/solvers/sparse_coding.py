@@ -2,12 +2,14 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from cubefold.arrays.blocks import blocks, require_memory
-from cubefold.arrays.threads import thread_map
+from cubefold.arrays.lifting import middle_row
+from cubefold.arrays.threads import count_workers, thread_map
 from cubefold.errors import CubefoldError, warn
 from cubefold.parameters import check_parameters
+from cubefold.solvers.lapack import threads_for
 
 ROWS_PER_TASK = 128
 
@@ -46,28 +48,39 @@ def sparse_codes(
     n = len(rows)
     if n == 1:
         return csr_array((1, 1))
-    require_memory(
-        8 * n**2,
-        f"Coding {n:,} samples over each other",
-        "Use fewer: lower max_class_size or max_samples.",
-    )
+    require_codes(n)
     if sum_to_one:
         rows = _lifted(rows)
-    gram = rows @ rows.T
+    with threads_for(n):
+        gram = rows @ rows.T
     capacity = min(n - 1, rows.shape[1])
 
-    def code(block: slice) -> tuple[csr_array, bool]:
+    def code(block: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
         members, values, optimal = code_rows(
             gram, block.start, block.stop, float(sparse_penalty), bool(sum_to_one), capacity
         )
-        used = np.nonzero(values)
-        return csr_array((values[used], (used[0], members[used])), (len(values), n)), optimal
+        used = values != 0
+        return values[used], members[used], used.sum(axis=1), optimal
 
-    coded = thread_map(code, blocks(n, 1, ROWS_PER_TASK), n_jobs, "Finding sparse codes")
-    parts, optimal = zip(*coded, strict=True)
+    tasks = blocks(
+        n, 1, min(ROWS_PER_TASK, max(ROWS_PER_TASK // 4, -(-n // count_workers(n_jobs))))
+    )
+    *parts, optimal = zip(*thread_map(code, tasks, n_jobs, "Finding sparse codes"), strict=True)
     if not all(optimal):
         warn("Some sparse codes stopped short of their optimum. Raise sparse_penalty.")
-    return vstack(parts, format="csr")
+    values, members, sizes = map(np.concatenate, parts)
+    codes = csr_array((values, members, np.append(0, sizes.cumsum())), (n, n))
+    codes.sort_indices()
+    return codes
+
+
+def require_codes(n_rows: int) -> None:
+    """Refuse to code so many rows, if their Gram matrix cannot fit in memory."""
+    require_memory(
+        8 * n_rows**2,
+        f"Coding {n_rows:,} samples over each other",
+        "Use fewer: lower max_class_size or max_samples.",
+    )
 
 
 def _lifted(rows: np.ndarray) -> np.ndarray:
@@ -75,6 +88,6 @@ def _lifted(rows: np.ndarray) -> np.ndarray:
 
     The first saves precision. The second makes affinely independent rows linearly independent.
     """
-    centred = rows - np.median(rows[:: max(1, len(rows) // 32)], axis=0)
-    lengths = np.linalg.norm(centred, axis=1)
+    centred = rows - middle_row(rows)
+    lengths = np.sqrt(np.vecdot(centred, centred))
     return np.column_stack([centred, np.full(len(rows), np.median(lengths) or lengths.max() or 1)])
