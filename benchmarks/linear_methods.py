@@ -1,7 +1,11 @@
-"""The linear comparison methods, beside scikit-learn and Spectral Python."""
+"""The linear comparison methods, beside scikit-learn, Spectral Python and tapkee.
+
+tapkee is no dependency: its rows appear after ``pip install tapkee``.
+"""
 
 from collections.abc import Iterator
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +32,17 @@ def jobs(size: str, folder: Path) -> Iterator[Job]:
     what = f"{len(X):,} spectra"
     yield from _baselines(X, y, what)
 
+    if find_spec("tapkee"):
+        yield from _beside_tapkee(X[:: 5 if size == "small" else 4].copy())
+    nothing = cf.RawSpectra().fit(X)
+    yield Job(f"No reduction, {what}", partial(nothing.fit_transform, X), limit=("a copy", X.copy))
+
     search = partial(kneighbors_graph, X, 5)
-    yield Job(f"Neighbours, {what}", partial(nearest_neighbors, X, 5), "scikit-learn", search)
+    single = X.astype(np.float32)
+    products = "BLAS in float32", partial(np.matmul, single, single.T)
+    limit = products if size == "small" else None  # of many rows, most pairs can be ruled out
+    ours = partial(nearest_neighbors, X, 5)
+    yield Job(f"Neighbours, {what}", ours, "scikit-learn", search, limit=limit)
     cube = scene.read()[: 15 if size == "small" else None]
     yield Job(
         f"MNF, {cube[..., 0].size:,} pixels",
@@ -65,6 +78,30 @@ def _baselines(X: np.ndarray, y: np.ndarray, what: str) -> Iterator[Job]:
     # Its solvers with shrinkage are slower than this one, which has none.
     lda = partial(LinearDiscriminantAnalysis().fit, X, y)
     yield Job(f"LDA, {what}", partial(cf.LDA().fit, X, y), "scikit-learn, svd", lda)
+
+
+def _beside_tapkee(X: np.ndarray) -> Iterator[Job]:
+    """tapkee returns the features, so ours transform too. It needs more samples than bands.
+
+    Its 1.4.0 finds other directions than the authors' code of LPP and NPE, with which ours agree.
+    For LPP, they are those of the scatters' diagonals alone.
+    """
+    import tapkee
+
+    def angle(ours: np.ndarray, theirs: np.ndarray) -> str:
+        angles = subspace_angles(ours, theirs - theirs.mean(axis=0))
+        return f"within {np.degrees(angles.max()):.2g}°"
+
+    graph = {"num_neighbors": 5, "neighbors_method": "vptree", "check_connectivity": False}
+    for method, settings in (
+        (cf.PCA(10), {}),
+        (cf.LPP(10, kernel_width=0.2, shrinkage=0), graph | {"gaussian_kernel_width": 2 * 0.2**2}),
+        (cf.NPE(10, shrinkage=0), graph),
+    ):
+        name = type(method).__name__
+        theirs = partial(tapkee.embed, X.T, name.lower(), target_dimension=10, **settings)
+        ours = partial(method.fit_transform, X)
+        yield Job(f"{name}'s features, {len(X):,} spectra", ours, "tapkee", theirs, angle)
 
 
 def _wide(n: int, size: int) -> tuple[np.ndarray, np.ndarray]:

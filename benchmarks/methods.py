@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 
 import cubefold as cf
-from benchmarks.harness import Job
+from benchmarks.harness import Job, Limit
 from benchmarks.inputs import LABELS_A_CLASS, draw_labels
 from benchmarks.linear_methods import mutual_angle
 from benchmarks.plain import rivals, ssrshe, tensor_lpp, tlapslrg
 from cubefold.arrays.scale import typical_peak
+from cubefold.solvers.lapack import cholesky, threads_for, top_eigenpairs
 from cubefold.spatial.surroundings import learn_weighted_mean
 
 SHRINKAGE = 0.01
@@ -42,6 +43,25 @@ FULL_RANK = rivals.lpsnpe, rivals.nwfe, rivals.rlde
 """A diagonal or the windows take their scatters beyond the span of the samples."""
 
 
+def _eigenproblem(X: np.ndarray, in_span: bool) -> Limit:
+    """Two scatters' products and their ten eigenvectors, with no graph: the least that a fit does.
+
+    Where few samples may be taken in their span, that span's product and factor count too.
+    """
+    in_span = in_span and len(X) < X.shape[1]
+    rows = np.random.default_rng(0).standard_normal((len(X), len(X) if in_span else X.shape[1]))
+    pulled, ridge = rows * np.arange(len(X))[:, None] / len(X), np.eye(rows.shape[1])
+
+    def solve() -> object:
+        with threads_for(len(X)):
+            if in_span:
+                cholesky(X @ X.T)
+            large, small = rows.T @ rows, pulled.T @ pulled
+        return top_eigenpairs(large, 10, cholesky(small + ridge))
+
+    return "LAPACK", solve
+
+
 def jobs(size: str, folder: Path) -> Iterator[Job]:
     scene, truth = cf.datasets.indian_pines()
     labels = draw_labels(np.asarray(truth), LABELS_A_CLASS[size])
@@ -52,7 +72,8 @@ def jobs(size: str, folder: Path) -> Iterator[Job]:
 
     def job(method, samples, plain: Callable[[], np.ndarray]) -> Job:
         name = f"{type(method).__name__}, {len(y):,} pixels"
-        return Job(name, partial(method.fit, samples, y), "plain NumPy", plain, mutual_angle)
+        limit = _eigenproblem(X, method.works_in_span) if hasattr(method, "scatters") else None
+        return Job(name, partial(method.fit, samples, y), "plain NumPy", plain, mutual_angle, limit)
 
     def directions(scatters, *arguments, **settings) -> np.ndarray:
         large, small = scatters(*arguments, **settings)

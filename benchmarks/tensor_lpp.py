@@ -1,4 +1,4 @@
-"""Tensor LPP beside a plain version that loops over the graph's edges."""
+"""Tensor LPP beside a loop over the graph's edges, and its projection beside TensorLy's."""
 
 import os
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.linalg import subspace_angles
+from tensorly.tenalg import multi_mode_dot
 
 import cubefold as cf
 from benchmarks.harness import Job
@@ -49,6 +50,20 @@ def angle(factors: list[np.ndarray], others: list[np.ndarray]) -> str:
     return f"within {np.degrees(max(angles)):.0e}°"
 
 
+def projection_job(name: str, images: np.ndarray) -> Job:
+    method = cf.TensorLPP((15, 15)).fit(images[:200])
+    rows, columns = method.factors_[0], method.factors_[1] / method.scale_
+    offset = rows @ method.mean_ @ columns.T
+    return Job(
+        f"Project {len(images):,} images in both modes, {name}",
+        partial(method.transform_tensors, images),
+        "TensorLy",
+        lambda: multi_mode_dot(images, [rows, columns], [1, 2]) - offset,
+        lambda ours, theirs: f"within {abs(ours - theirs).max():.0e}",
+        ("BLAS", lambda: rows @ (columns @ images.reshape(-1, 32).T).reshape(-1, 32).T),
+    )
+
+
 def jobs(size: str, folder: Path) -> Iterator[Job]:
     name, images, labels = faces()
     if size == "small":
@@ -61,3 +76,4 @@ def jobs(size: str, folder: Path) -> Iterator[Job]:
             partial(by_edges, images, given),
             angle,
         )
+    yield projection_job(name, np.ascontiguousarray(images))
