@@ -65,7 +65,7 @@ def test_kernel_width_is_in_the_inputs_units(kind):
     assert degrees(fit(1, 0.5), fit(1, 0.1)) > 0.1
 
 
-@pytest.mark.parametrize("shape", [(9000, 40), (30, 400)], ids=["tall", "wide"])
+@pytest.mark.parametrize("shape", [(30_000, 40), (30, 400)], ids=["tall", "wide"])
 @pytest.mark.parametrize(("offset", "gain"), [(0, 1), (1e6, 1), (5, 1e-170), (5, 1e170)])
 def test_pca_keeps_its_digits_in_any_order_and_units(shape, offset, gain, rng):
     X = rng.standard_normal(shape) * np.geomspace(1, 1e-4, shape[1]) + offset

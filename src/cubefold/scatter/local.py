@@ -75,7 +75,7 @@ def nonparametric_scatters(samples: np.ndarray, sorted_labels: np.ndarray) -> Sc
             pair[0] += differences.T @ differences
         return pair
 
-    count = min(len(members), SHARES if len(samples) > 4 * samples.shape[1] else 2)
+    count = min(len(members), SHARES) if len(samples) > 4 * samples.shape[1] else 1
     pairs = thread_map(about, [members[first::count] for first in range(count)])
     return ScatterPair(*np.sum(pairs, axis=0))
 

@@ -79,5 +79,8 @@ def pooled_moments(
 
 
 def _count_tasks(n_rows: int, size: int) -> int:
-    """A power of two, and so few that each task's rows outweigh its scatter and its start."""
-    return min(TASKS, 2 ** (n_rows // max(4 * size, CACHE_BYTES // (4 * size))).bit_length())
+    """A power of two, and so few that each task's rows outweigh its scatter and its start.
+
+    One task leaves the cores to BLAS, which is faster for few rows.
+    """
+    return min(TASKS, 2 ** (n_rows // max(4 * size, READ_BYTES // (16 * size))).bit_length())

@@ -42,8 +42,6 @@ def _differences(strip: tuple[Scene, slice]) -> Iterator[np.ndarray]:
 
 def _strips(scene: Scene, n_pairs: int) -> list[slice]:
     height, width, bands = scene.shape
-    lines = max(
-        1, min(2 * CACHE_BYTES // (width * bands * 4), n_pairs // (16 * width), height // 2)
-    )
+    lines = max(1, min(2 * CACHE_BYTES // (width * bands * 4), n_pairs // (16 * width)))
     strips = blocks(height - 1, 1, lines)
     return [strips[index] for index in evenly(len(strips), max(4, n_pairs // (lines * width)))]
