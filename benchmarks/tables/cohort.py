@@ -1,67 +1,69 @@
 """The tables of docs/cohort.md, on simulated patients: python -m benchmarks.tables.cohort"""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from cubefold.datasets.simulated_cohort import SimulatedPatient
-from cubefold.model.cohort_familiarity import Appearance, Familiarity
+from cubefold.io.tables import write_table
 from cubefold.workflows import cohort
 
 BANDS = 64
 AXIS = np.linspace(0, 1, BANDS)
 STAIN = np.exp(-0.5 * np.square((AXIS - 0.45) / 0.06))
-TRAINED = (1, 2, 3, 9)
-TRAINING_SETS, ORDINARY, SHIFTED = 100, 12, 2
+TRAINED = (1, 2, 5, 9)
+TRAINING_SETS, NEW_PATIENTS = 40, 6
 
-Shift = Callable[[np.ndarray, float], np.ndarray]
-SHIFTS: dict[str, tuple[Shift, tuple[float, ...]]] = {
-    "Exposure × {}": (lambda spectra, by: spectra * by, (1.5, 2)),
-    "Lamp tilted by ±{}%": (
-        lambda spectra, by: spectra * (1 + by / 50 * (AXIS - 0.5)),
-        (10, 25, 50),
-    ),
-    "Another stain, absorbing {}% at its peak": (
-        lambda spectra, by: spectra * (1 - by / 100 * STAIN),
-        (10, 25, 50),
-    ),
-    "Dark level off by {}% of the lamp": (lambda spectra, by: spectra + 30 * by, (10, 30)),
-    "Wavelengths off by {} of 64 bands": (
-        lambda spectra, by: spectra[:, np.maximum(np.arange(BANDS) - int(by), 0)],
-        (1, 3),
-    ),
+Scan = tuple[int, np.ndarray, np.ndarray]
+"""A patient's diagnosis, cube and mask."""
+
+SHIFTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "**No shift**": lambda cube: cube,
+    "Exposure × 1.5": lambda cube: cube * 1.5,
+    "Lamp tilted by ±15%": lambda cube: cube * (0.85 + 0.3 * AXIS),
+    "Lamp tilted by ±50%": lambda cube: cube * (0.5 + AXIS),
+    "Another stain, absorbing 25% at its peak": lambda cube: cube * (1 - 0.25 * STAIN),
+    "Dark level off by 10% of the lamp": lambda cube: cube + 300,
+    "Wavelengths off by 2 of 64 bands": lambda cube: cube[..., np.maximum(np.arange(BANDS) - 2, 0)],
 }
 
 
-def flagged(per_diagnosis: int) -> list[str]:
-    """One column: the percentage of ordinary patients who are flagged, then of shifted ones."""
-    rng, labels = np.random.default_rng(per_diagnosis), np.repeat([0, 1], per_diagnosis)
+def write_cohort(folder: Path, patients: Sequence[Scan]) -> Path:
+    rows = []
+    for number, (diagnosis, cube, mask) in enumerate(patients):
+        np.save(folder / f"{number}.npy", cube.astype(np.float32))
+        np.save(folder / f"{number}_mask.npy", mask)
+        rows.append([number, "AB"[diagnosis], f"{number}.npy", f"{number}_mask.npy"])
+    write_table(folder / "cohort.csv", ["patient", "diagnosis", "image", "mask"], rows)
+    return folder / "cohort.csv"
 
-    def draw(diagnosis: int) -> np.ndarray:
-        return SimulatedPatient.draw(diagnosis, BANDS, rng).spectra(100, rng).astype(float)
 
-    ordinary, tested = [], []
+def outcomes(per_diagnosis: int) -> list[str]:
+    """One column: for each shift, the percentages of right and of wrong calls."""
+    rng, counts = np.random.default_rng(per_diagnosis), np.zeros((len(SHIFTS), 2))
+
+    def draw(diagnosis: int) -> Scan:
+        return diagnosis, *SimulatedPatient.draw(diagnosis, BANDS, rng).image((16, 16), 60, rng)
+
     for _ in range(TRAINING_SETS):
-        known = Familiarity.learn([[Appearance.of(draw(each))] for each in labels], labels, True)
-        new = [(known, draw(number % 2)) for number in range(ORDINARY)]
-        ordinary += new
-        tested += new[:SHIFTED]
-
-    def percent(cases: list[tuple[Familiarity, np.ndarray]]) -> float:
-        return 100 * np.mean([bool(known.objection(Appearance.of(x))) for known, x in cases])
-
-    return [f"{percent(ordinary):.1f}"] + [
-        "; ".join(f"{percent([(known, shift(x, by)) for known, x in tested]):.0f}" for by in sizes)
-        for shift, sizes in SHIFTS.values()
-    ]
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            model = cohort.fit(write_cohort(folder, [*map(draw, [0, 1] * per_diagnosis)]))
+            new = [draw(number % 2) for number in range(NEW_PATIENTS)]
+            for row, shift in zip(counts, SHIFTS.values(), strict=True):
+                table = write_cohort(folder, [(own, shift(cube), mask) for own, cube, mask in new])
+                for each in cohort.diagnose(model, table, n_jobs=1).patients:
+                    row[int(each.call != each.diagnosis)] += not each.reason
+    counts *= 100 / (TRAINING_SETS * NEW_PATIENTS)
+    return [f"{right:.0f} / {wrong:.1f}" for right, wrong in counts]
 
 
-def unfamiliar_table() -> Iterator[str]:
-    names = [name.format("; ".join(map(str, sizes))) for name, (_, sizes) in SHIFTS.items()]
+def shift_table() -> Iterator[str]:
     yield f"| Training patients of each diagnosis | {' | '.join(map(str, TRAINED))} |"
     yield "|---|" + "--:|" * len(TRAINED)
-    for row in zip(["**No shift (false alarms)**", *names], *map(flagged, TRAINED), strict=True):
+    for row in zip(SHIFTS, *map(outcomes, TRAINED), strict=True):
         yield f"| {' | '.join(row)} |"
 
 
@@ -81,5 +83,5 @@ def accuracy_table() -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    for table in (unfamiliar_table(), accuracy_table()):
+    for table in (shift_table(), accuracy_table()):
         print(*table, sep="\n", end="\n\n", flush=True)

@@ -23,6 +23,16 @@ def test_a_call_pools_the_pixels_of_all_images():
     assert patient("A", (5, 5), threshold=0.5).call == "undecided"
 
 
+def test_a_caveat_holds_a_call_back_if_it_covers_most_agreeing_pixels():
+    def with_shaky(pixels):
+        images = Image("", {"A": 50, "B": 0}), Image("", {"A": pixels, "B": 0}, caveat="it is odd")
+        return Patient("", "A", images, 0.85)
+
+    assert with_shaky(50).call == "A"
+    assert with_shaky(51).reason == "The pixels point to A, but it is odd."
+    assert with_shaky(51).cause == "could be another diagnosis"
+
+
 def test_the_undecided_count_against_both_figures():
     patients = [
         patient("A", (9, 1)),

@@ -31,6 +31,13 @@ def test_a_cohort_model_of_the_first_release_gives_the_calls_that_it_gave_then()
     assert calls == [("Simulated A", 1), ("Simulated B", 1)]
 
 
+def test_a_cohort_model_with_a_second_opinion_gives_the_calls_that_it_gave_then():
+    model = cf.cohort.load_model(GOLDEN / "cohort_second_opinion.cubefold")
+    result = cf.cohort.diagnose(model, GOLDEN / "simulated_patients.csv")
+    assert [each.call for each in result.patients] == ["Simulated A", "Simulated B"]
+    assert model.second_opinion.n_patients.tolist() == [2, 2]
+
+
 def test_every_kind_of_part_is_in_a_golden_file():
     for package in map(import_module, ("cubefold.stages", "cubefold.model")):
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):

@@ -25,6 +25,7 @@ class Image:
     spectrum : the mean of its prepared spectra
     picture, classes : arrays of shape (rows, columns, 3) and (rows, columns)
         The region's surroundings in false colour, and its map. Both may be thinned.
+    caveat : why it could have another diagnosis than its leading one, if it could
     """
 
     name: str
@@ -35,6 +36,7 @@ class Image:
     spectrum: np.ndarray | None = None
     picture: np.ndarray | None = None
     classes: np.ndarray | None = None
+    caveat: str = ""
 
     @property
     def n_pixels(self) -> int:
@@ -46,6 +48,10 @@ class Image:
         if not self.n_pixels:
             return ""
         return max(self.votes, key=lambda name: (self.votes[name], self.evidence.get(name, 0)))
+
+    @property
+    def remark(self) -> str:
+        return self.error or self.doubt or self.caveat
 
     def share_of(self, diagnosis: str) -> float:
         """From 0 to 1; NaN without pixels."""
@@ -89,13 +95,34 @@ class Patient:
     @property
     def reason(self) -> str:
         """Why there is no call; empty if there is one."""
+        return self._fault or self._dissent or self._caveat
+
+    @property
+    def cause(self) -> str:
+        """The reason, in a few words."""
+        if any(image.error for image in self.images):
+            return "unusable sample"
+        if self._fault:
+            return "unlike the training data"
+        if self._dissent:
+            return "too few agree"
+        return "could be another diagnosis" if self._caveat else ""
+
+    @property
+    def call(self) -> str:
+        return UNDECIDED if self.reason else self.leading
+
+    @property
+    def _fault(self) -> str:
         reasons = dict.fromkeys(image.error for image in self.images if image.error)
         for image in self.images:
             if image.doubt:
                 subject = image.name or "The sample"
                 reasons[f"{subject} is unlike the training data: {image.doubt}."] = None
-        if reasons:
-            return " ".join(reasons)
+        return " ".join(reasons)
+
+    @property
+    def _dissent(self) -> str:
         votes = list(self.pooled.votes.values())
         if self.share < self.threshold - 1e-12:
             # Rounded down, so that 84.99% never reads as the 85% that it missed.
@@ -104,17 +131,14 @@ class Patient:
         return "Two diagnoses tie." if votes.count(max(votes)) > 1 else ""
 
     @property
-    def cause(self) -> str:
-        """The reason, in a few words."""
-        if any(image.error for image in self.images):
-            return "unusable sample"
-        if any(image.doubt for image in self.images):
-            return "unlike the training data"
-        return "too few agree" if self.reason else ""
-
-    @property
-    def call(self) -> str:
-        return UNDECIDED if self.reason else self.leading
+    def _caveat(self) -> str:
+        """It holds back a call if most of the agreeing pixels lie in images that have one."""
+        leading = self.leading
+        agreeing = (image for image in self.images if image.leading == leading)
+        shaky = {image: image.votes[leading] for image in agreeing if image.caveat}
+        if 2 * sum(shaky.values()) <= self.pooled.votes[leading]:
+            return ""
+        return f"The pixels point to {leading}, but {max(shaky, key=shaky.__getitem__).caveat}."
 
 
 def deal_folds(labels: np.ndarray, count: int, rng: np.random.Generator) -> list[np.ndarray]:

@@ -10,6 +10,7 @@ from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 from cubefold.model.archive import read_archive, write_archive
 from cubefold.model.cohort_familiarity import Familiarity
+from cubefold.model.cohort_second_opinion import SecondOpinion
 from cubefold.model.model import Model
 from cubefold.stages.protocol import saved_as
 
@@ -31,6 +32,8 @@ class CohortModel:
         Which of "white" and "dark" each image was calibrated with. The frames are not stored.
     n_patients : how many of each diagnosis it learned from
     n_pixels : how many pixels it was given
+    second_opinion : SecondOpinion or None
+        Tells a sample that could have another diagnosis. Files of the first release have none.
     """
 
     model: Model
@@ -39,6 +42,7 @@ class CohortModel:
     references: tuple[str, ...]
     n_patients: tuple[int, ...]
     n_pixels: int
+    second_opinion: SecondOpinion | None = None
     files: tuple[Path, ...] = field(default=(), compare=False)
 
     @property

@@ -65,6 +65,11 @@ class Appearance:
         length = float(np.linalg.norm(mean)) or 1e-30
         return cls(np.log(length), mean / length, (spectra - mean) / length)
 
+    @property
+    def scatter(self) -> np.ndarray:
+        """The covariance of the departures."""
+        return self.departures.T @ self.departures / len(self.departures)
+
 
 @saved_as("familiarity")
 @dataclass(frozen=True, eq=False)

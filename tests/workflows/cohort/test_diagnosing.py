@@ -12,6 +12,8 @@ from cubefold.workflows.cohort import regions
 from tests.cohorts import SHAPE, change_cube, read_rows, simulate, with_roles, write_rows
 
 TRUTH = {f"SIM0{at + 1}": f"Simulated {'AB'[at // 3]}" for at in range(6)}
+AXIS = np.linspace(0, 1, SHAPE[2])
+STAIN = np.exp(-0.5 * np.square((AXIS - 0.45) / 0.08))
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +52,21 @@ def test_another_lamp_is_undecided_with_the_reason(model, table, tmp_path):
     assert "simulated_01_1.hdr is unlike the training data" in result.patients[0].reason
     assert "times brighter" in result.patients[1].reason
     assert not result.failures
+
+
+@pytest.mark.parametrize("shift", [0.85 + 0.3 * AXIS, 1.15 - 0.3 * AXIS, 1 - 0.25 * STAIN])
+def test_a_shift_too_small_to_look_unfamiliar_gives_no_wrong_call(table, tmp_path, shift):
+    for row in read_rows(table):
+        change_cube(tmp_path / row["image"], lambda cube: cube * shift)
+    misled = 0
+    for seed in range(1, 7):
+        few = simulate(tmp_path / "few", patients=(1, 1), images=2, signal=1, random_state=seed)
+        for each in cohort.diagnose(cohort.fit(few), table, n_jobs=1).patients:
+            assert each.call in (TRUTH[each.patient], "undecided")
+            if each.cause == "could be another diagnosis" and each.leading != TRUTH[each.patient]:
+                assert f"could be that of {TRUTH[each.patient]}" in each.reason
+                misled += 1
+    assert misled
 
 
 def test_a_bad_image_loses_no_one_else_and_a_rerun_resumes(model, table, tmp_path, monkeypatch):

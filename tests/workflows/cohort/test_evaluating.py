@@ -86,6 +86,18 @@ def test_the_paper_s_protocol_of_one_patient_each(tmp_path):
     assert "a single patient" in str(result)
 
 
+def test_one_patient_each_and_a_signal_in_brightness_give_no_wrong_call(tmp_path):
+    misled = 0
+    for seed in range(4):
+        table = simulate(tmp_path, images=6, signal=0, variation=0.5, random_state=seed)
+        for row in read_rows(table)[3:]:
+            change_cube(tmp_path / row["image"], lambda cube: 1.4 * cube)
+        summary = evaluate(with_roles(table, {"SIM01", "SIM06"})).summary
+        assert summary["wrong"] == 0
+        misled += summary["n_tested"] - summary["leading_right"]
+    assert misled
+
+
 def test_cubes_are_visited_twice_however_many_methods_and_folds(tmp_path, monkeypatch):
     visits, scene = Counter(), regions.Region.scene
     monkeypatch.setattr(

@@ -68,11 +68,14 @@ def examine(
             np.bincount(classes, weights, len(model.diagnoses) + 1)[1:]
             for weights in (None, confidence)
         )
-        verdict = {
+        verdict: dict[str, Any] = {
             "votes": dict(zip(model.diagnoses, votes, strict=True)),
             "evidence": dict(zip(model.diagnoses, evidence, strict=True)),
             "doubt": model.familiarity.objection(appearance),
         }
+        if model.second_opinion is not None:
+            leading = model.diagnoses.index(Image("", **verdict).leading)
+            verdict["caveat"] = model.second_opinion.caveat(appearance, leading, model.diagnoses)
         if not verdicts:
             verdict["spectrum"] = spectra.mean(axis=0)
             if region.entry.spectra is None:

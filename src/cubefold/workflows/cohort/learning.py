@@ -17,6 +17,7 @@ from cubefold.methods.tensor import USUAL_WINDOW
 from cubefold.model.catalogue import make_estimators, name_of
 from cubefold.model.cohort import CohortModel
 from cubefold.model.cohort_familiarity import Appearance, Familiarity
+from cubefold.model.cohort_second_opinion import SecondOpinion
 from cubefold.model.training import train
 from cubefold.parameters import check_parameters
 from cubefold.workflows.cohort import choosing
@@ -225,6 +226,7 @@ class Lesson:
             usual.entry.references,
             tuple(np.bincount(diagnoses)[1:].tolist()),
             len(pixels),
+            SecondOpinion.learn(looks, diagnoses),
         )
 
     def _pixels(self, preparation: Preparation) -> tuple[Pixels, np.ndarray]:

@@ -70,7 +70,7 @@ class Result:
             images,
             ["patient", "diagnosis", "leading", "share", "image", "remark", *counts],
             (
-                [*_verdict(each, image), image.name, image.error or image.doubt, *_counts(image)]
+                [*_verdict(each, image), image.name, image.remark, *_counts(image)]
                 for each in self.patients
                 for image in each.images
             ),
