@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cubefold.arrays.blocks import CACHE_BYTES, blocks
+from cubefold.arrays.blocks import BATCH_BYTES, CACHE_BYTES, blocks
 from cubefold.arrays.heat import heat_weights
 from cubefold.arrays.order import evenly
 from cubefold.arrays.scale import typical_peak
@@ -48,7 +48,14 @@ def filter_at(pixels: Pixels, smooth: WeightedMean) -> np.ndarray:
 
 def window_means(pixels: Pixels, window: int) -> np.ndarray:
     """Each pixel's window, summed up as its weighted mean spectrum: shape (n, bands)."""
-    return filter_at(pixels, learn_weighted_mean(pixels, window))
+    width, means = learn_weighted_mean(pixels, window).width, []
+    for batch in _window_batches(pixels, window):
+        centres = batch[:, window // 2, window // 2].copy()
+        differences, distances = _departures(batch)
+        weights = np.exp(-0.5 * np.square(distances / width))
+        weights /= weights.sum(axis=1, keepdims=True)
+        means.append(centres + (weights[:, None] @ differences)[:, 0])
+    return np.concatenate(means)
 
 
 def closeness(pixels: Pixels, others: np.ndarray, width: float) -> np.ndarray:
@@ -68,17 +75,18 @@ def _window_batches(pixels: Pixels, window: int) -> Iterator[np.ndarray]:
     shape = (window, window, pixels.shape[1])
     window_bytes = 8 * math.prod(shape)
     # A compressed file is best read in few large requests, and the arithmetic done in the cache.
-    for request in blocks(len(pixels), window_bytes):
+    stored = all(isinstance(scene.source, np.ndarray) for scene in pixels.scenes)
+    for request in blocks(len(pixels), window_bytes, 2 * CACHE_BYTES if stored else BATCH_BYTES):
         windows = np.asarray(_neighbours(pixels[request], window)).reshape(-1, *shape)
         for block in blocks(len(windows), window_bytes, 2 * CACHE_BYTES):
-            yield windows[block].astype(np.float64)
+            yield windows[block].astype(np.float64, copy=False)
 
 
 def _departures(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each neighbour less its window's centre, and its distance. With no data: 0 and infinity."""
     differences = windows.reshape(len(windows), -1, windows.shape[-1])
     differences -= differences[:, differences.shape[1] // 2, None].copy()
-    distances = np.sqrt(np.einsum("nkb,nkb->nk", differences, differences))
+    distances = np.sqrt(np.vecdot(differences, differences))
     missing = ~np.isfinite(distances)
     differences[missing], distances[missing] = 0, np.inf
     return differences, distances
