@@ -48,14 +48,7 @@ def filter_at(pixels: Pixels, smooth: WeightedMean) -> np.ndarray:
 
 def window_means(pixels: Pixels, window: int) -> np.ndarray:
     """Each pixel's window, summed up as its weighted mean spectrum: shape (n, bands)."""
-    width, means = learn_weighted_mean(pixels, window).width, []
-    for batch in _window_batches(pixels, window):
-        centres = batch[:, window // 2, window // 2].copy()
-        differences, distances = _departures(batch)
-        weights = np.exp(-0.5 * np.square(distances / width))
-        weights /= weights.sum(axis=1, keepdims=True)
-        means.append(centres + (weights[:, None] @ differences)[:, 0])
-    return np.concatenate(means)
+    return filter_at(pixels, learn_weighted_mean(pixels, window))
 
 
 def closeness(pixels: Pixels, others: np.ndarray, width: float) -> np.ndarray:
