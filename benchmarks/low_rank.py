@@ -9,6 +9,7 @@ import numpy as np
 
 import cubefold as cf
 from benchmarks.harness import Job
+from benchmarks.inputs import real_scenes
 from benchmarks.plain import low_rank as plain
 from benchmarks.plain import tlapslrg as plain_graph
 from benchmarks.tensor_lpp import faces
@@ -36,7 +37,7 @@ def representation_job(
 ) -> Job:
     value = partial(plain.objective, rows, costs=costs, error_penalty=penalty)
     return Job(
-        f"{name}'s graph of {len(rows):,} spectra, Indian Pines",
+        name,
         lambda: LowRankSolver(len(rows), tol).solve(rows, costs, penalty),
         "The augmented Lagrangian method",
         partial(plain.representation, rows, costs, penalty),
@@ -44,13 +45,13 @@ def representation_job(
     )
 
 
-def class_graph_job(name: str, what: str, rows: np.ndarray, tol: float) -> Job:
+def class_graph_job(name: str, rows: np.ndarray, tol: float) -> Job:
     def value(W: np.ndarray) -> float:
         """Algorithm 1 leaves a little on the diagonal, which the problem forbids."""
         return plain_graph.objective(rows, W - np.diag(np.diag(W)), manifold_penalty=0)
 
     return Job(
-        f"{name}'s graph of {len(rows):,} {what}, Indian Pines",
+        name,
         partial(cf.graphs.sparse_low_rank_graph, rows, manifold_penalty=0, tol=tol),
         "Algorithm 1",
         partial(plain_graph.algorithm_1, rows, manifold_penalty=0),
@@ -62,18 +63,20 @@ def jobs(size: str, folder: Path) -> Iterator[Job]:
     count = 300 if size == "small" else 1000
     yield joint_job(count)
 
-    scene, truth = cf.datasets.indian_pines()
-    pixels, _ = scene.labelled_pixels(truth)
-    chosen = np.random.default_rng(0).choice(len(pixels), count, replace=False)
-    rows = unit_spread(np.asarray(pixels[chosen], np.float64))
     lspp, lrpp = cf.LSPP(), cf.LRPP()
-    costs = np.where(np.eye(count, dtype=bool), np.inf, lspp.sparse_penalty)
-    yield representation_job("LSPP", rows, costs, lspp.error_penalty, lspp.tol)
-    costs = distances(rows) / lrpp.rank_penalty
-    yield representation_job("LRPP", rows, costs, lrpp.error_penalty / lrpp.rank_penalty)
+    for where, scene, truth in real_scenes():
+        pixels, _ = scene.labelled_pixels(truth)
+        chosen = np.random.default_rng(0).choice(len(pixels), count, replace=False)
+        rows = unit_spread(np.asarray(pixels[chosen], np.float64))
+        spectra = f"graph of {count:,} spectra, {where}"
+        costs = np.where(np.eye(count, dtype=bool), np.inf, lspp.sparse_penalty)
+        yield representation_job(f"LSPP's {spectra}", rows, costs, lspp.error_penalty, lspp.tol)
+        costs, penalty = distances(rows) / lrpp.rank_penalty, lrpp.error_penalty / lrpp.rank_penalty
+        yield representation_job(f"LRPP's {spectra}", rows, costs, penalty)
 
-    flat = patches(scene, truth, count)
-    yield class_graph_job("TSLGDA", "patches", flat, cf.TSLGDA().tol)
-    yield class_graph_job(
-        "SLGDA", "spectra", flat.reshape(count, 81, -1)[:, 40].copy(), cf.SLGDA().tol
-    )
+        flat = patches(scene, truth, count)
+        centres = flat.reshape(count, 81, -1)[:, 40].copy()
+        yield class_graph_job(f"SLGDA's {spectra}", centres, cf.SLGDA().tol)
+        yield class_graph_job(
+            f"TSLGDA's graph of {count:,} patches, {where}", flat, cf.TSLGDA().tol
+        )

@@ -8,6 +8,7 @@ import pytest
 import cubefold as cf
 from benchmarks.tlapslrg import patches
 from cubefold.graphs import sparse_low_rank
+from cubefold.solvers.splitting import Splitting
 
 
 @pytest.fixture(params=["torch", "cuda"])
@@ -40,6 +41,22 @@ def test_a_method_solves_its_graph_on_the_device(device, kind, fields, monkeypat
 
     monkeypatch.setattr(sparse_low_rank, "self_representation", watched)
     found = kind(2, tol=1e-4, device=device).fit(*training).components_
+    assert libraries == {"torch"}
+    np.testing.assert_allclose(found, expected, atol=0.01)
+
+
+@pytest.mark.parametrize("kind", [cf.LSPP, cf.LRPP, cf.JointLowRankProjection])
+def test_a_robust_representation_is_found_on_the_device(device, kind, monkeypatch):
+    rows = patches(*cf.datasets.indian_pines(), 120)[:, :30]
+    expected = kind(2).fit(rows).components_
+    iterate, libraries = Splitting.iterate, set()
+
+    def watched(admm, *arguments):
+        iterate(admm, *arguments)
+        libraries.add(type(admm.weights).__module__)
+
+    monkeypatch.setattr(Splitting, "iterate", watched)
+    found = kind(2, device=device).fit(rows).components_
     assert libraries == {"torch"}
     np.testing.assert_allclose(found, expected, atol=0.01)
 

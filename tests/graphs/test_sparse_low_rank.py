@@ -31,6 +31,23 @@ def test_within_one_percent_of_converged_algorithm_1(rows, setting):
     assert distance(sparse_low_rank_graph(rows, *setting), reference) < 0.01
 
 
+@pytest.mark.parametrize(("kind", "pixels"), [(cf.TSLGDA, slice(None)), (cf.SLGDA, 40)])
+def test_a_loose_default_stops_nearer_the_optimum_than_algorithm_1(kind, pixels):
+    windows = patches(*cf.datasets.indian_pines(), 250).reshape(250, 81, -1)
+    rows = windows[:, pixels].reshape(250, -1)
+    best = sparse_low_rank_graph(rows, manifold_penalty=0, tol=1e-3)
+    found = sparse_low_rank_graph(rows, manifold_penalty=0, tol=kind().tol)
+    assert distance(found, best) < distance(algorithm_1(rows, manifold_penalty=0), best)
+
+
+def test_little_weight_lies_on_entries_that_ought_to_be_zero(rows):
+    spectra = rows[:, :200]
+    support = np.abs(sparse_low_rank_graph(spectra, 0, 1, 1, tol=1e-7)) > 1e-6
+    sizes = np.abs(sparse_low_rank_graph(spectra, 0, 1, 1))
+    assert support.mean() < 0.8
+    assert sizes[~support].sum() < 0.003 * sizes.sum()
+
+
 def test_the_nuclear_norm_is_not_dropped(rows):
     assert distance(sparse_low_rank_graph(rows, 10), sparse_low_rank_graph(rows, 0)) > 0.1
 

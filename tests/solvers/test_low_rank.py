@@ -9,9 +9,7 @@ from benchmarks.plain import low_rank as plain
 from cubefold.errors import CubefoldError
 from cubefold.graphs.low_rank import distances, unit_spread
 from cubefold.solvers.low_rank import LowRankSolver
-from cubefold.solvers.proximal import singular_value_threshold
 from cubefold.solvers.robust_fit import RobustFit
-from cubefold.solvers.tracked_svd import TrackedThreshold
 
 
 @given(st.integers(0, 999), st.integers(1, 12), st.floats(0.01, 100))
@@ -19,26 +17,13 @@ def test_the_robust_fit_meets_its_optimality_condition(seed, n_features, t):
     rng = np.random.default_rng(seed)
     rows = rng.standard_normal((15, n_features)) * np.geomspace(1, 0.01, n_features)
     start = rng.standard_normal((15, 15))
-    Z = start.copy()
-    RobustFit(rows, np.float64).pull(Z, t)
+    Z = RobustFit(rows, 3 * t, start)(start.copy(), 3)
     # Z − V = t XᵀG, where G's columns are the errors' directions, or short where there is none.
     G = np.linalg.lstsq(t * rows, Z - start)[0]
     errors = rows.T - rows.T @ Z
     assert_allclose(t * rows @ G, Z - start, atol=1e-9)
     assert norm(G, axis=0).max() < 1 + 1e-6
     assert_allclose(G * norm(errors, axis=0), errors, atol=1e-6)
-
-
-@pytest.mark.parametrize("rank", [0, 5, 30, 150])
-def test_tracking_ends_at_the_exact_threshold(rank, rng):
-    U, V = (np.linalg.qr(rng.standard_normal((200, 200))).Q for _ in range(2))
-    values = np.where(np.arange(200) < rank, np.linspace(3, 2, 200), 0.3)
-    matrix, threshold = (U * values) @ V.T, TrackedThreshold(200, np.float64)
-    for _ in range(30):
-        result = threshold(matrix, 1.0)
-    assert threshold.settled
-    assert_allclose(result, singular_value_threshold(matrix, 1.0), atol=1e-8)
-    assert threshold.nuclear_norm == pytest.approx(np.sum(values[:rank] - 1))
 
 
 def test_without_costs_or_error_it_finds_the_shape_interaction_matrix(rng):

@@ -31,8 +31,8 @@ from cubefold.solvers.self_representation import Representation, self_representa
 
 TOL = 5e-3
 MAX_ITER = 5000
-BYTES_PER_PAIR = 260
-"""The solver's peak memory, for each entry of W."""
+BYTES_PER_PAIR = 220
+"""The solver's peak memory for each entry of W, in float64. In float32 it is little over half."""
 
 
 def sparse_low_rank_graph(

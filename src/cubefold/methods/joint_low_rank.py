@@ -68,6 +68,8 @@ class JointLowRankProjection(LinearEmbedding):
         More are thinned evenly to this. Time and memory grow with the square of it.
     tol, max_iter : float, int
         Stop when a round lowers the objective by less than this share, or after so many rounds.
+    device : {"cpu", "cuda"}
+        Where Z is found.
 
     Attributes
     ----------
@@ -105,6 +107,7 @@ class JointLowRankProjection(LinearEmbedding):
         max_samples: int | None = 1000,
         tol: float = 1e-3,
         max_iter: int = 50,
+        device: str = "cpu",
     ) -> None:
         self.n_components = n_components
         self.pca_components = pca_components
@@ -117,6 +120,7 @@ class JointLowRankProjection(LinearEmbedding):
         self.max_samples = max_samples
         self.tol = tol
         self.max_iter = max_iter
+        self.device = device
 
     def scatters(self, training: Training) -> ScatterPair:
         """The total scatter, for PCA, and Σ W_ij (x_i − x_j)(x_i − x_j)ᵀ."""
@@ -126,7 +130,7 @@ class JointLowRankProjection(LinearEmbedding):
         return ScatterPair(large=X.T @ X, small=2 * laplacian_scatter(X, W))
 
     def _directions(self, training: Training) -> Directions:
-        solver = LowRankSolver(len(training.samples))
+        solver = LowRankSolver(len(training.samples), device=self.device)
         X = unit_spread(training.samples)
         total, local = self.scatters(replace(training, samples=X))
         axes, count = self._principal_axes(total)

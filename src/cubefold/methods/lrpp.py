@@ -37,6 +37,8 @@ class LRPP(LinearEmbedding):
         More are thinned evenly to this. Time and memory grow with the square of it, at least.
     n_rounds : int
         The turns at W and P. The first W is that of the samples themselves.
+    device : {"cpu", "cuda"}
+        Where W is found.
     """
 
     about = About(
@@ -59,6 +61,7 @@ class LRPP(LinearEmbedding):
         shrinkage: Shrinkage = "auto",
         max_samples: int | None = 1000,
         n_rounds: int = 3,
+        device: str = "cpu",
     ) -> None:
         self.n_components = n_components
         self.rank_penalty = rank_penalty
@@ -66,10 +69,11 @@ class LRPP(LinearEmbedding):
         self.shrinkage = shrinkage
         self.max_samples = max_samples
         self.n_rounds = n_rounds
+        self.device = device
 
     def scatters(self, training: Training) -> ScatterPair:
         X = unit_spread(training.samples)
-        solver = LowRankSolver(len(X))
+        solver = LowRankSolver(len(X), device=self.device)
         pair = self._round(X, X, solver)
         for _ in range(self.n_rounds - 1):
             P = top_directions(

@@ -32,6 +32,8 @@ class LSPP(LinearEmbedding):
         More are thinned evenly to this. Time and memory grow with the square of it, at least.
     tol, max_iter : float, int
         How far Z may be from its copies, as a share of its norm, and the most iterations.
+    device : {"cpu", "cuda"}
+        Where Z is found.
     """
 
     about = About(
@@ -54,6 +56,7 @@ class LSPP(LinearEmbedding):
         max_samples: int | None = 1000,
         tol: float = TOL,
         max_iter: int = MAX_ITER,
+        device: str = "cpu",
     ) -> None:
         self.n_components = n_components
         self.sparse_penalty = sparse_penalty
@@ -62,10 +65,11 @@ class LSPP(LinearEmbedding):
         self.max_samples = max_samples
         self.tol = tol
         self.max_iter = max_iter
+        self.device = device
 
     def scatters(self, training: Training) -> ScatterPair:
         X = unit_spread(training.samples)
-        solver = LowRankSolver(len(X), self.tol, self.max_iter)
+        solver = LowRankSolver(len(X), self.tol, self.max_iter, self.device)
         costs = np.where(np.eye(len(X), dtype=bool), np.inf, self.sparse_penalty)
         Z = solver.solve(X, costs, self.error_penalty)
         np.fill_diagonal(Z, 0)

@@ -43,7 +43,7 @@ class SLGDA(LinearEmbedding):
         sparse_penalty: float = 0.1,
         shrinkage: Shrinkage = "auto",
         max_class_size: int | None = 300,
-        tol: float = 0.05,
+        tol: float = 0.3,
         max_iter: int = MAX_ITER,
         n_jobs: int | None = None,
         device: str = "cpu",

@@ -1,6 +1,6 @@
 """TSLGDA: tensor sparse and low-rank graph-based discriminant analysis."""
 
-from cubefold.graphs.sparse_low_rank import MAX_ITER, TOL
+from cubefold.graphs.sparse_low_rank import MAX_ITER
 from cubefold.methods.about import About
 from cubefold.methods.tensor import Sizes
 from cubefold.methods.tlapslrg import TLapSLRG
@@ -16,7 +16,7 @@ class TSLGDA(TLapSLRG):
 
     It is a reconstruction, from the abstract of its paper and the T-LapSLRG paper's account.
     See :class:`TLapSLRG` for the parameters. Without that term the objective is nearly flat, so
-    the solver takes more iterations.
+    ``tol`` is looser.
     """
 
     about = About(
@@ -38,7 +38,7 @@ class TSLGDA(TLapSLRG):
         sparse_penalty: float = 0.1,
         shrinkage: Shrinkage = "auto",
         max_class_size: int | None = 1000,
-        tol: float = TOL,
+        tol: float = 0.02,
         max_iter: int = MAX_ITER,
         max_sweeps: int = 5,
         n_jobs: int | None = None,

@@ -6,27 +6,34 @@ Samples are the columns of X, which enters only through its Gram matrix M = Xᵀ
 """
 
 from collections.abc import Callable
+from copy import copy as snapshot
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from itertools import chain, count
 
 import numpy as np
 
-from cubefold.arrays.device import Array, like, namespace, to_device
-from cubefold.solvers.anderson import Anderson
-from cubefold.solvers.proximal import singular_value_threshold, soft_threshold
+from cubefold.arrays.device import Array, namespace, to_device
+from cubefold.solvers.quadratic_fit import QuadraticFit
+from cubefold.solvers.splitting import Copy, Splitting, norm, precision
 
-Proximal = Callable[[Array, float], Array]
-
-RELAXATION = 1.6
-
-WARM_UP = 16
+WARM_UP = 12
 """At most this many cheap iterations go by before the costly nuclear norm joins in."""
 
-SETTLING = 8
-"""After this many more, the multipliers are good enough to take the step sizes from."""
+ROUND = 4
+"""Iterations between two looks at the progress and the step sizes, at least."""
 
 SMALL_NORM = 0.1
 """Below this norm W is all but zero, and errors are measured against this instead."""
+
+STRAY = 1e-3
+"""The most of W's absolute weight that may lie on entries that ought to be zero."""
+
+BIASES = (1.5, 1.0)
+"""The sparse copy's step is kept a little high, which lets the other be refreshed less often."""
+
+Limits = list[tuple[float, float]]
+"""Each copy's least step, and its greatest at the start."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +54,11 @@ def self_representation(
     tol: float,
     max_iter: int,
 ) -> Representation:
-    """Solve the problem above by ADMM.
+    """Solve the problem above by ADMM, in three phases.
+
+    Large steps μ find the multipliers and small ones move W. So μ starts large, falls while W has
+    far to go, and rises again to clear the entries that ought to be zero. It scales with the
+    problem, so the iterations do not depend on the data's units.
 
     Parameters
     ----------
@@ -56,129 +67,85 @@ def self_representation(
     rank_penalty, sparse_penalty : float
         λ and β.
     tol : float
-        Stop once W differs from its copies, and from the W of a third of the run ago, by less
-        than this share of its norm. The second test is what catches a slow drift.
+        Stop once W is this near its copies, as a share of its norm, and at its pace would move less
+        than this in up to as many iterations again. The second test catches a slow drift.
     """
-    if len(gram) == 1:
+    xp, n = namespace(gram), len(gram)
+    if n == 1:
         return Representation(np.zeros((1, 1)), 0, True)
-    xp = namespace(gram)
-    admm = _Splitting(gram, smoothness, sparse_penalty, xp.float32 if tol >= 1e-4 else xp.float64)
+    zero = xp.zeros_like(gram, dtype=precision(gram, tol))
+    fit = QuadraticFit(gram, smoothness, zero)
+    # Until the multipliers are known, take each subgradient at its largest.
+    sparse_size, rank_size = sparse_penalty * n, rank_penalty * n**0.5
+    steps = 0.4 * fit.smoothing + 0.15 * sparse_size, 0.8 * fit.smoothing + 0.45 * rank_size
+    admm = Splitting(fit(zero, steps[0]), *steps)
+    iterate = partial(admm.iterate, fit, sparse_penalty, rank_penalty)
 
-    warm_up = 0
+    while admm.n_iter < min(WARM_UP, max_iter - 1):
+        before = admm.weights
+        iterate()
+        if _distance(admm, before) <= min(tol, 0.01) / 2:
+            break
+    # What still moves W is the nuclear norm, against the curvature.
+    admm.sparse.step = min(steps[0], 2 * fit.curvature + 0.1 * rank_size)
+    admm.low_rank.step = min(steps[1], 0.8 * fit.curvature + 0.05 * rank_size)
     if rank_penalty > 0:
-        while warm_up < min(WARM_UP, max_iter - 1):
-            earlier, warm_up = admm.weights, warm_up + 1
-            admm.iterate()
-            if admm.distance(earlier) <= tol / 2:
-                break
-        admm.add_nuclear_norm(rank_penalty)
+        admm.add_nuclear_norm()
 
-    earlier, next_check = admm.weights, 1
-    for iteration in range(1, max_iter - warm_up + 1):
-        admm.iterate()
-        if iteration == next_check:
-            if admm.distance(earlier) <= tol:
-                return Representation(admm.result(), warm_up + iteration, True)
-            earlier, next_check = admm.weights, iteration + 1 + iteration // 2
-            if iteration > SETTLING:
-                admm.adapt_steps()
-    return Representation(admm.result(), max_iter, False)
+    limits = [(0.1 * fit.smoothing + step / 100, step) for step in steps]
+    converged = _search(admm, iterate, tol, max_iter, limits)
+    _clear_strays(admm, iterate, STRAY * min(1, 200 * tol), max_iter)
+    return Representation(to_device(admm.weights, "cpu").astype(np.float64), admm.n_iter, converged)
 
 
-class _Splitting:
-    """ADMM in its Douglas-Rachford form.
-
-    Each norm has its own step size μ and its own copy of W: the paper's J and Q. ``state`` stacks
-    each copy plus its scaled multiplier. The quadratic terms and the zero diagonal are met
-    exactly in every iteration, by one product with a fixed inverse.
-    """
-
-    state: Array
-    residuals: Array | None
-
-    def __init__(self, gram: Array, smoothness: Array, sparse_penalty: float, dtype: Any) -> None:
-        xp, n = namespace(gram), len(gram)
-        self.xp, self.gram, self.smoothness = xp, gram, smoothness
-        self.weights = xp.zeros_like(gram, dtype=dtype)
-        self.diagonal = (xp.arange(n, device=gram.device),) * 2
-        least_curvature = 1e-12 * (float(xp.mean(gram[self.diagonal])) or 1)
-        self.curvature = np.median(to_device(smoothness[self.diagonal], "cpu")) + least_curvature
-        self.norms: list[tuple[Proximal, float]] = [(soft_threshold, sparse_penalty)]
-        self.accelerate = Anderson()
-        # Until the multipliers are known, take each subgradient at its largest, and ‖W‖ as 2.
-        self._set_steps(self._good_steps([sparse_penalty * n], size=2))
-        self.weights = self._solve_quadratic(self.weights)
-        self.copies = self.weights[None]
-        self._restart(self.copies)
-
-    def add_nuclear_norm(self, penalty: float) -> None:
-        """Start both copies from W, and keep the multiplier found so far."""
-        multiplier = self.state[0] - self.copies[0]
-        self._restart(self.xp.stack([self.weights + multiplier, self.weights]))
-        self.norms.append((singular_value_threshold, penalty))
-        step = self._good_steps([0, penalty * len(self.gram) ** 0.5], size=2)[1]
-        self._set_steps(np.append(self.steps, step))
-
-    def iterate(self) -> None:
-        if self.residuals is not None:
-            metric = self._per_copy(np.sqrt(self.steps / self.steps.sum()))
-            plain = self.state + RELAXATION * self.residuals
-            self.state = self.accelerate(plain, metric * self.residuals)
-        terms = zip(self.norms, self.state, self.steps.tolist(), strict=True)
-        self.copies = self.xp.stack([prox(each, weight / mu) for (prox, weight), each, mu in terms])
-        pulls = self._per_copy(self.steps) * (2 * self.copies - self.state)
-        self.weights = self._solve_quadratic(self.xp.sum(pulls, axis=0))
-        self.residuals = self.weights - self.copies
-
-    def distance(self, earlier: Array) -> float:
-        """How far W is from its copies and from an earlier W, as a share of its norm."""
-        gaps = [_norm(self.weights - other) for other in (earlier, *self.copies)]
-        return max(gaps) / max(_norm(self.weights), SMALL_NORM)
-
-    def adapt_steps(self) -> None:
-        """Take the steps from the multipliers found so far, if that is worth a new inverse."""
-        multipliers = self.state - self.copies
-        subgradients = self.steps * [_norm(each) for each in multipliers]
-        wanted = self._good_steps(subgradients.tolist(), max(_norm(self.weights), 0.5))
-        if np.abs(np.log2(wanted / self.steps)).max() > 1:
-            self._restart(self.copies + multipliers * self._per_copy(self.steps / wanted))
-            self._set_steps(wanted)
-
-    def result(self) -> np.ndarray:
-        return to_device(self.weights, "cpu").astype(np.float64)
-
-    def _good_steps(self, subgradients: list[float], size: float) -> np.ndarray:
-        """A share of the curvature, plus a share of each norm's subgradient over W's size.
-
-        Both scale with the problem, so the iterations do not depend on the data's units.
-        """
-        of_curvature, of_subgradient = np.array([[0.4, 0.8], [0.3, 0.9]])[:, : len(subgradients)]
-        return of_curvature * self.curvature + of_subgradient * subgradients / size
-
-    def _restart(self, state: Array) -> None:
-        self.state = state
-        self.residuals = None
-        self.accelerate.forget()
-
-    def _per_copy(self, numbers: np.ndarray) -> Array:
-        return like(numbers[:, None, None], self.weights)
-
-    def _set_steps(self, steps: np.ndarray) -> None:
-        self.steps = steps
-        damping = self.xp.asarray(self.smoothness, copy=True)
-        damping[self.diagonal] += float(steps.sum())
-        self.inverse = like(self.xp.linalg.inv(self.gram + damping), self.weights)
-        self.damping = like(damping, self.weights)
-
-    def _solve_quadratic(self, pull: Array) -> Array:
-        """Equation 12 under the constraint: (M + G + μI) W = M + pull − diag(d), diag(W) = 0."""
-        # Written as a departure from I, M cancels, and with it the need for float64.
-        weights = self.inverse @ (pull - self.damping)
-        weights -= self.inverse * ((1 + weights[self.diagonal]) / self.inverse[self.diagonal])
-        weights[self.diagonal] = 0
-        return weights
+def _search(
+    admm: Splitting, iterate: Callable[[], None], tol: float, max_iter: int, limits: Limits
+) -> bool:
+    """Iterate in rounds until W has arrived. The first are short, as that may be at once."""
+    lengths = chain((1, 1, 2), (max(ROUND, admm.n_iter // 6) for _ in count()))
+    while length := min(next(lengths), max_iter - admm.n_iter):
+        before, earlier = admm.weights, [snapshot(copy) for copy in admm.copies]
+        for _ in range(length):
+            iterate()
+        horizon = admm.n_iter**2 / (admm.n_iter + 20)
+        if _distance(admm, before, max(1, horizon / length)) <= tol:
+            return True
+        if length > 1:
+            _balance_steps(admm, earlier, length, limits)
+    return False
 
 
-def _norm(matrix: Array) -> float:
-    flat = matrix.reshape(-1)
-    return float(flat @ flat) ** 0.5
+def _balance_steps(admm: Splitting, earlier: list[Copy], length: int, limits: Limits) -> None:
+    """A good step is how far a multiplier has moved in the round, over how far its copy has."""
+    changes = np.ones(len(earlier))
+    for index, (now, then) in enumerate(zip(admm.copies, earlier, strict=True)):
+        if updates := now.n_updates - then.n_updates:
+            ratio = norm(now.multiplier - then.multiplier) / (norm(now.value - then.value) or 1e-30)
+            wanted = BIASES[index] * ratio * (length / updates) ** 0.25
+            least, most = limits[index]
+            changes[index] = min(max(wanted, least), most * (1 + admm.n_iter / 50) ** 2) / now.step
+    # Ever gentler changes let the iteration settle, and a slight one is not worth an inverse.
+    changes = np.clip(changes ** (60 / (80 + admm.n_iter)), 1 / 4, 4)
+    if np.abs(np.log(changes)).max() > 0.25:
+        for copy, change in zip(admm.copies, changes.tolist(), strict=True):
+            copy.step *= change
+
+
+def _clear_strays(admm: Splitting, iterate: Callable[[], None], most: float, max_iter: int) -> None:
+    """Raise the sparse copy's step until W all but shares its zeros. That hardly moves W."""
+    xp, start = namespace(admm.weights), admm.n_iter
+    while admm.n_iter < max_iter:
+        sizes = xp.abs(admm.weights)
+        stray = float(xp.sum(sizes * (admm.sparse.value == 0)))
+        if stray <= most * max(float(xp.sum(sizes)), SMALL_NORM * len(sizes)):
+            break
+        if (admm.n_iter - start) % ROUND == 0:
+            admm.sparse.step *= 2.5
+        iterate()
+
+
+def _distance(admm: Splitting, before: Array, horizon: float = 1) -> float:
+    """How far W is from its copies, or will move in ``horizon`` rounds, as a share of its norm."""
+    gaps = [horizon * norm(admm.weights - before), norm(admm.weights - admm.sparse.value)]
+    gaps += [copy.gap for copy in admm.copies[1:]]
+    return max(gaps) / max(norm(admm.weights), SMALL_NORM)

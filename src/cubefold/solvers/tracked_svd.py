@@ -2,63 +2,103 @@
 
 import numpy as np
 
+from cubefold.arrays.device import Array, like, namespace
+
 SPARE = 24
 """How many singular vectors below the threshold are followed, at least."""
 
-REUSES = 12
-"""How often a full decomposition may serve a second call. The limit keeps convergence certain."""
+MOST_FOLLOWED = 0.45
+"""Past this share of the singular vectors, following them is no quicker than finding them all."""
+
+MOST_TURNED = 0.3
+"""Kept singular vectors serve while a row's cosines with the others stay below this in norm."""
 
 
 class TrackedThreshold:
-    """Follows the leading singular vectors by one step of subspace iteration in each call.
+    """Spares most full decompositions, and is exact once the matrix stops changing.
 
-    That costs n²·rank where a decomposition costs n³, and is exact once the matrix stops changing.
-    At high rank it decomposes in full, and takes the same amount off the next matrix too.
+    At low rank, each call takes one step of subspace iteration, for n²·rank in place of n³. At high
+    rank, every other call keeps the last singular vectors, and needs only matrix products.
 
     Attributes
     ----------
     nuclear_norm : float
-        Of the last result, if that was settled.
-    settled : bool
-        Whether the last call found singular values anew, down to below the threshold.
+        Of the last matrix less its excess.
     """
 
-    def __init__(self, n: int, dtype: type) -> None:
+    def __init__(self) -> None:
         self.random = np.random.default_rng(0)
-        self.followed = self._fill(np.empty((n, 0), dtype), SPARE)
-        self.taken_off: dict[float, np.ndarray] = {}
-        self.reuses = 0
+        self.followed: Array | None = None
+        self.kept: Array | None = None
 
-    def __call__(self, matrix: np.ndarray, threshold: float) -> np.ndarray:
-        taken_off, self.taken_off = self.taken_off.get(threshold), {}
-        if taken_off is not None:
-            self.reuses, self.settled = self.reuses + 1, False
-            return matrix - taken_off
-        if 3 * self.followed.shape[1] < len(matrix):
-            return self._within(np.linalg.qr(matrix @ self.followed).Q, matrix, threshold)
-        result = self._within(None, matrix, threshold)
-        if self.reuses < REUSES:
-            self.taken_off = {threshold: matrix - result}
-        return result
+    @property
+    def relative_cost(self) -> int:
+        """About how many products of two such matrices a call is worth now."""
+        if self.followed is None:
+            return 8
+        n, count = self.followed.shape
+        return 1 + 5 * count // n
 
-    def _within(self, basis: np.ndarray | None, matrix: np.ndarray, threshold: float) -> np.ndarray:
-        """Threshold the part of the matrix that lies in the basis, and choose what to follow."""
+    def excess(self, matrix: Array, threshold: float) -> Array:
+        """What thresholding takes off: the matrix with its singular values capped there."""
+        xp = namespace(matrix)
+        if self.kept is not None:
+            vectors, self.kept = self.kept, None
+            if (turned := self._nearly_diagonal(vectors.T @ matrix, threshold)) is not None:
+                return vectors @ turned
+        if not xp.any(matrix):
+            self._follow(matrix[:, :0], SPARE)
+        basis = None if self.followed is None else xp.linalg.qr(matrix @ self.followed).Q
         small = matrix if basis is None else basis.T @ matrix
         # The values that matter are near 1, so the Gram matrix loses little, even in float32.
-        squares, vectors = np.linalg.eigh(small @ small.T)
-        values = np.sqrt(np.maximum(squares[::-1], 0))
-        rank = int(np.sum(values > threshold))
-        self.nuclear_norm = float(np.sum(values[:rank] - threshold))
-        self.settled = basis is None or rank < len(values)
+        squares, vectors = xp.linalg.eigh(small @ small.T)
+        values, rank = self._values(squares, threshold), int(xp.sum(squares > threshold**2))
+        if basis is not None and rank == len(values):  # too few to reach the threshold
+            self._follow(small.T @ vectors, rank + max(SPARE, rank // 2))
+            return self.excess(matrix, threshold)
 
-        wanted = rank + max(SPARE, rank // 5 if self.settled else rank // 2)
-        wanted = min(wanted, len(matrix) // 3 + 1)  # past that, the next call decomposes it all
-        left = np.ascontiguousarray(vectors[:, ::-1][:, : max(rank, wanted)])
+        wanted = rank + max(SPARE, rank // 5)
+        if basis is None and wanted > MOST_FOLLOWED * len(matrix):
+            self.kept = vectors
+            root = vectors * xp.sqrt(threshold / values)
+            return root @ root.T @ matrix
+        left, values = vectors[:, -wanted:], values[-wanted:]
         right = small.T @ left
-        self.followed = self._fill(right, wanted)
-        left = left[:, :rank] * (1 - threshold / values[:rank])
-        return (left if basis is None else basis @ left) @ right[:, :rank].T
+        self._follow(xp.flip(right, axis=1), wanted)
+        left = left * (1 - threshold / values)
+        return matrix - (left if basis is None else basis @ left) @ right.T
 
-    def _fill(self, vectors: np.ndarray, count: int) -> np.ndarray:
-        extra = self.random.standard_normal((len(vectors), max(0, count - vectors.shape[1])))
-        return np.hstack([vectors, extra.astype(vectors.dtype)])
+    def _nearly_diagonal(self, rows: Array, threshold: float) -> Array | None:
+        """The excess of nearly orthogonal rows B: f(BBᵀ)B for f(s²) = τ / max(s, τ).
+
+        To first order, each entry off the diagonal is scaled by f's slope between its row's and
+        its column's diagonal entries (Daleckii and Krein). None if the first order will not do.
+        """
+        xp = namespace(rows)
+        gram, diagonal = rows @ rows.T, (xp.arange(len(rows), device=rows.device),) * 2
+        values = self._values(gram[diagonal], threshold)
+        distance = xp.abs(gram[diagonal] - threshold**2) + 1e-30
+        above = distance * (values > threshold)
+        gram /= values[:, None] * values
+        gram[diagonal] = 0
+        if xp.sum(gram * gram) > MOST_TURNED**2 * len(rows):
+            return None
+        slopes = (above[:, None] + above) / (distance[:, None] + distance)
+        gram *= slopes * -threshold / (values[:, None] + values)
+        gram[diagonal] = threshold / values
+        return gram @ rows
+
+    def _values(self, squares: Array, threshold: float) -> Array:
+        """The singular values, raised to the threshold."""
+        xp = namespace(squares)
+        values = xp.clip(xp.sqrt(xp.abs(squares)), threshold, None)
+        self.nuclear_norm = float(xp.sum(values - threshold))
+        return values
+
+    def _follow(self, vectors: Array, count: int) -> None:
+        """These vectors, and random ones to make up the count."""
+        n, found = vectors.shape
+        self.followed = None
+        if count <= MOST_FOLLOWED * n:
+            extra = like(self.random.standard_normal((n, count - found)), vectors)
+            self.followed = namespace(vectors).concat([vectors, extra], axis=1)
