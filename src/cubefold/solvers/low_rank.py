@@ -56,7 +56,9 @@ class LowRankSolver:
         for iteration in range(1, self.max_iter + 1):
             admm.iterate(fit, costs, 1)
             Z, J, Q = admm.weights, admm.sparse.value, admm.low_rank.value
-            gap, size = max(norm(Z - J), norm(Z - Q), norm(Q - J)), max(norm(Z), 1)
+            gap, size = max(norm(Z - J), norm(Z - Q)), max(norm(Z), 1)
+            if admm.low_rank.n_updates < 0.75 * admm.n_iter:  # a seldom refreshed Q lags behind
+                gap = max(gap, norm(Q - J))
             self.converged = gap <= self.tol * size and admm.exact
             if self.converged:
                 break

@@ -34,6 +34,7 @@ class QuadraticFit:
         self.least = 1e-12 * (float(xp.mean(gram[self.diagonal])) or 1)
         self.smoothing = float(np.median(to_device(smoothness[self.diagonal], "cpu"))) + self.least
         self.steps: list[float] = []
+        self.relief: Array | None = None
 
     def __call__(self, target: Array, step: float) -> Array:
         if self.steps[-1:] != [step]:
@@ -42,7 +43,10 @@ class QuadraticFit:
         target *= step
         target -= self.smoothness
         target[self.diagonal] -= step
-        weights = self.inverse @ target
+        if self.relief is None:
+            weights = self.inverse @ target
+        else:
+            weights = target / step - self.relief @ (self.relief.T @ target)
         weights -= self.inverse * ((1 + weights[self.diagonal]) / self.inverse[self.diagonal])
         weights[self.diagonal] = 0
         return weights
@@ -55,13 +59,21 @@ class QuadraticFit:
             damped = xp.asarray(self.hessian, copy=True)
             damped[self.diagonal] += step
             self.inverse = like(xp.linalg.inv(damped), self.smoothness)
-        else:
+        elif len(self._spectrum[0]) == len(self.hessian):
             values, vectors = self._spectrum
             root = vectors * like((values + step) ** -0.5, vectors)
             self.inverse = root @ root.T
+        else:  # the inverse is I/μ − RRᵀ, for a narrow R
+            values, vectors = self._spectrum
+            self.relief = vectors * like((values / (values + step) / step) ** 0.5, vectors)
+            self.inverse = -(self.relief @ self.relief.T)
+            self.inverse[self.diagonal] += 1 / step
         self.curvature = max(1 / float(xp.mean(self.inverse[self.diagonal])) - step, self.least)
 
     @cached_property
     def _spectrum(self) -> tuple[Array, Array]:
+        """Without its null space where that is most of it, as for many spectra of few bands."""
         values, vectors = self.xp.linalg.eigh(self.hessian)
+        if 3 * (rank := int(self.xp.sum(values > 1e-14 * values[-1]))) < len(values):
+            values, vectors = values[len(values) - rank :], vectors[:, len(values) - rank :]
         return self.xp.clip(values, 0, None), like(vectors, self.smoothness)

@@ -107,7 +107,8 @@ def _search(
         before, earlier = admm.weights, [snapshot(copy) for copy in admm.copies]
         for _ in range(length):
             iterate()
-        horizon = admm.n_iter**2 / (admm.n_iter + 20)
+        # A run that has been slow so far will be slow to finish, so it looks further ahead.
+        horizon = min(admm.n_iter**2 / (admm.n_iter + 20), 500)
         if _distance(admm, before, max(1, horizon / length)) <= tol:
             return True
         if length > 1:
