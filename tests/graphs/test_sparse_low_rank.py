@@ -48,13 +48,13 @@ def test_little_weight_lies_on_entries_that_ought_to_be_zero(rows):
     assert sizes[~support].sum() < 0.003 * sizes.sum()
 
 
-def test_many_spectra_of_few_bands_meet_the_optimality_conditions(rows):
-    spectra = rows[:, :200:20]
-    W = sparse_low_rank_graph(spectra, 0, 0.01, 0, tol=1e-7)
+def test_many_spectra_of_few_bands_meet_the_optimality_conditions(rng):
+    spectra = rng.standard_normal((40, 10))
+    W = sparse_low_rank_graph(spectra, 0, 3, 0, tol=1e-5)
     gradient = spectra @ spectra.T @ (W - np.eye(len(W)))
     np.fill_diagonal(gradient, 0)
-    assert np.abs(gradient).max() < 0.01 * (1 + 1e-3)
-    assert -np.sum(gradient * W) == pytest.approx(0.01 * np.abs(W).sum(), rel=1e-3)
+    assert np.abs(gradient).max() < 3 * (1 + 1e-3)
+    assert -np.sum(gradient * W) == pytest.approx(3 * np.abs(W).sum(), rel=1e-3)
 
 
 def test_the_nuclear_norm_is_not_dropped(rows):

@@ -22,5 +22,5 @@ def test_the_optimality_conditions_hold(n, seed):
     surprise = softmax(scores @ weights, axis=1) - np.eye(3)[labels]
     gradient = np.einsum("n,nc,nco->o", counts, surprise, scores) + 2 * (weights - prior)
     assert (weights >= 0).all()
-    assert (gradient > -1e-2).all()
-    assert_allclose(gradient * weights, 0, atol=1e-2)
+    assert (gradient > -1e-6).all()
+    assert_allclose(gradient * weights, 0, atol=1e-6)

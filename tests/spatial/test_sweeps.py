@@ -2,6 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
@@ -87,3 +88,11 @@ def test_a_stroke_is_held_out_whole_and_no_fold_takes_a_whole_class():
     assert [len(set(folds[labels == each])) for each in (1, 2)] == [2, 2]
     assert folds[labels == 3] == NEVER
     assert patch_weights(patches).sum() == 1 + 3 * 2
+
+
+@given(st.integers(0, 999), st.floats(0.2, 0.7))
+def test_patches_are_scipys_connected_components(seed, density):
+    mask = np.random.default_rng(seed).random((17, 23)) < density
+    pixels = cf.Scene(np.zeros((17, 23, 1))).pixels(mask)
+    expected = ndimage.label(mask, np.ones((3, 3)))[0][mask] - 1
+    assert find_patches(pixels, np.zeros(len(pixels), int)).tolist() == expected.tolist()

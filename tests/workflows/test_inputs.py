@@ -106,3 +106,11 @@ def test_predicting_imports_no_reader_that_it_does_not_use():
     code = "import sys, cubefold.workflows.applying; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"cubefold.io.tables", "cubefold.io.masks", "cubefold.io.numbering"} & set(loaded)
+
+
+def test_auto_maps_a_scene_without_the_slow_imports(fields, tmp_path):
+    np.save(tmp_path / "cube.npy", fields.cube)
+    np.save(tmp_path / "labels.npy", fields.labels)
+    code = "import sys, cubefold; cubefold.classify('cube.npy', 'labels.npy'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
+    assert not {"scipy", "sklearn"} & set(loaded)

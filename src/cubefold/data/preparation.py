@@ -75,11 +75,13 @@ class Preparation:
 
     def __call__(self, values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Prepare the spectra at the given positions. ``values`` may be overwritten."""
-        dark = 0 if self.dark is None else _at(self.dark, rows, columns).astype(values.dtype)
+        # References laid out as the values are make the arithmetic run along memory.
+        kind = values.dtype, "C" if values.strides[-1] == values.itemsize else "F"
+        dark = 0 if self.dark is None else _at(self.dark, rows, columns).astype(*kind)
         if self.dark is not None:
             values -= dark
         if self.white is not None:
-            span = _at(self.white, rows, columns).astype(values.dtype) - dark
+            span = _at(self.white, rows, columns).astype(*kind) - dark
             # Where white is no brighter than dark, the sensor measured nothing.
             values /= np.where(span > 0, span, np.nan)
         values = self._to_new_bands(values)

@@ -1,8 +1,8 @@
 """How much to trust each of several opinions about the same samples."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
+
+NEWTON_STEPS = 100
 
 
 def pooling_weights(
@@ -12,6 +12,9 @@ def pooling_weights(
 
         minimise  −Σ counts_i · log softmax(scores_i · w)[labels_i] + (penalty / 2) ‖w − prior‖²
 
+    It is convex and has a dozen unknowns, so projected Newton steps solve it at once. Importing
+    SciPy's optimisers would double a run of ``classify``.
+
     Parameters
     ----------
     scores : array of shape (n, classes, opinions), given without sight of these labels
@@ -19,14 +22,29 @@ def pooling_weights(
     prior : array of shape (opinions,), which is the answer where there are no samples
     """
     scores = scores.astype(np.float64)
-    own = counts @ scores[np.arange(len(labels)), labels]
+    margins = scores - scores[np.arange(len(labels)), labels][:, None]
 
     def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logs, away = log_softmax(scores @ weights, axis=1), weights - prior
-        expected = np.tensordot(np.exp(logs) * counts[:, None], scores)
-        value = penalty / 2 * away @ away - counts @ logs[np.arange(len(labels)), labels]
-        return value, penalty * away + expected - own
+        """Also each class's chance."""
+        pooled, away = margins @ weights, weights - prior
+        totals = np.logaddexp.reduce(pooled, axis=1)
+        return counts @ totals + penalty / 2 * away @ away, np.exp(pooled - totals[:, None])
 
-    if not len(labels):
-        return prior
-    return minimize(cost, prior, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(prior)).x
+    weights = prior
+    value, chances = cost(weights)
+    for _ in range(NEWTON_STEPS):
+        expected = np.einsum("nc,nco->no", chances, margins)
+        gradient = counts @ expected + penalty * (weights - prior)
+        spread = (margins - expected[:, None]) * np.sqrt(counts[:, None] * chances)[..., None]
+        hessian = np.tensordot(spread, spread, ((0, 1), (0, 1))) + penalty * np.eye(len(prior))
+        # A weight that its own slope would take below zero moves alone, or the step might rise.
+        free = weights * np.diag(hessian) > gradient
+        coupled = np.outer(free, free) | np.eye(len(prior), dtype=bool)
+        step = np.linalg.solve(hessian * coupled, -gradient)
+        while np.abs(step).max() > 1e-9 and cost(np.maximum(weights + step, 0))[0] > value:
+            step /= 2
+        before, weights = weights, np.maximum(weights + step, 0)
+        if np.abs(weights - before).max() < 1e-7:
+            break
+        value, chances = cost(weights)
+    return weights

@@ -1,8 +1,6 @@
 """Hold labels out a patch at a time, since the pixels of one stroke vouch for each other."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from cubefold.data.pixels import Pixels
 
@@ -21,9 +19,19 @@ def find_patches(pixels: Pixels, labels: np.ndarray) -> np.ndarray:
         found = np.minimum(np.searchsorted(places, places + step), len(places) - 1)
         touch = (places[found] == places + step) & (classes[found] == classes)
         links.append((order[touch], order[found[touch]]))
-    ends = tuple(np.concatenate(links, axis=1))
-    graph = coo_array((np.ones(len(ends[0]), bool), ends), (len(places),) * 2)
-    return connected_components(graph, directed=False)[1]
+    return _join(np.concatenate(links, axis=1), len(places))
+
+
+def _join(links: np.ndarray, count: int) -> np.ndarray:
+    """Connected components, by union-find. Importing SciPy's would double a run of ``classify``."""
+    roots = np.arange(count)
+    while links.size:
+        np.minimum.at(roots, np.maximum(*links), np.minimum(*links))
+        while ((higher := roots[roots]) != roots).any():
+            roots = higher
+        links = roots[links]
+        links = links.compress(links[0] != links[1], axis=1)
+    return np.cumsum(roots == np.arange(count))[roots] - 1
 
 
 def deal_folds(patches: np.ndarray, labels: np.ndarray) -> np.ndarray:
