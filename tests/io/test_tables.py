@@ -1,5 +1,6 @@
 import csv
 import sys
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -39,6 +40,8 @@ SAVED = {
     "tabs": CLEAN.replace(",", "\t"),
     "tabs and decimal commas": EUROPEAN.replace(";", "\t"),
     "aligned with spaces": CLEAN.replace(",", "   "),
+    "aligned with tabs": CLEAN.replace(",", "\t").replace("7\t", "7\t\t").replace("P3", '"P3"\t\t'),
+    "wide spaces": CLEAN.replace(",", "\u3000"),
     "spaces after commas": CLEAN.replace(",", ", "),
     "declared separator": "sep=|\n" + CLEAN.replace(",", "|"),
     "windows lines": CLEAN.replace("\n", "\r\n"),
@@ -150,6 +153,19 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_merged_cells(tmp_path):
     assert table.place(0).endswith("row 4")
     with pytest.raises(CubefoldError, match="Sheet, Spectra"):
         read_table(tmp_path / "book.xlsx", sheet="Data")
+
+
+def test_a_workbook_keeps_long_patient_numbers_apart(tmp_path):
+    book = Workbook()
+    for row in (NAMES, [71234, "a"], [71235, "b"]):
+        book.active.append(row)
+    book.save(tmp_path / "short.xlsx")
+    # openpyxl itself would write only 16 digits.
+    with ZipFile(tmp_path / "short.xlsx") as short, ZipFile(tmp_path / "long.xlsx", "w") as long:
+        for name in short.namelist():
+            long.writestr(name, short.read(name).replace(b"<v>7", b"<v>11010119900307"))
+    table = read_table(tmp_path / "long.xlsx", NAMES)
+    assert table.text(0) == ["110101199003071234", "110101199003071235"]
 
 
 def test_a_workbook_keeps_errors_commas_and_whole_numbers(tmp_path):

@@ -64,7 +64,7 @@ def _joined_rows(lines: list[str], separator: str) -> Rows:
                 pieces[1::2] = [inside.replace(",", COMMA) for inside in pieces[1::2]]
                 line = "".join(pieces)
             else:
-                line = line.strip() if separator == " " else line
+                line = line.strip().replace("\t", " ") if separator == " " else line
                 cells = _quoted_cells(number, line, numbered, separator)
                 line = ",".join(cell.replace(",", COMMA) for cell in cells)
         elif separator != ",":
@@ -101,7 +101,10 @@ def _choose_separator(lines: list[str], count_names: CountNames) -> str:
     """Of those that cut many lines alike, the one that shows most names, else the least likely
     to occur inside a cell."""
     head = [line[:2000] for line in islice(filter(str.strip, lines), HEAD_ROWS)]
-    present = list(filter("".join(head).__contains__, _SEPARATORS))
+    text = "".join(head)
+    # " " stands for any run of blanks, such as the tabs that line up a typed table.
+    has_blanks = len(text.split(maxsplit=1)) > 1
+    present = [mark for mark in _SEPARATORS if mark in text or (mark == " " and has_blanks)]
     if present == [","]:
         return ","
     cuts = {

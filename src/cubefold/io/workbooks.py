@@ -26,8 +26,8 @@ def read_workbook(path: Path, data: bytes, count_names: CountNames, name: str | 
         sheet = _choose_sheet(path, book, count_names, name)
         grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         styles = (archive.read(part) for part in archive.namelist() if part.endswith("styles.xml"))
-        if any(re.search(rb'formatCode="00+"', text) for text in styles):
-            _pad_numbers(grid, data, sheet.name)
+        if any(re.search(rb'formatCode="00+"', text) for text in styles) or _has_long_numbers(grid):
+            _spell_integers(grid, data, sheet.name)
         # A cell merged downward, such as one patient beside three images, belongs to each row.
         for (top, column), (bottom, _) in sheet.merged_cell_ranges:
             for row in grid[top + 1 : bottom + 1]:
@@ -69,15 +69,21 @@ def _load_sheet(path: Path, book: Any, title: str) -> Any:
         ) from error
 
 
-def _pad_numbers(grid: list[list[Any]], data: bytes, title: str) -> None:
-    """Patient 007 may be stored as 7. Only the slower openpyxl shows a cell's format."""
+def _has_long_numbers(grid: list[list[Any]]) -> bool:
+    """Whether the first rows have identifiers with more digits than a float may keep."""
+    return any(type(value) is float and 1e15 <= value < 1e30 for row in grid[:40] for value in row)
+
+
+def _spell_integers(grid: list[list[Any]], data: bytes, title: str) -> None:
+    """Patient 007 may be stored as 7. Only the slower openpyxl shows formats, and all digits."""
     from openpyxl import load_workbook
 
     sheet = load_workbook(BytesIO(data), read_only=True, data_only=True)[title]
     sheet.reset_dimensions()  # many programs record them wrongly
     for cell in (cell for row in sheet.iter_rows() for cell in row):
-        if type(cell.value) is int and re.fullmatch("00+", cell.number_format):
-            grid[cell.row - 1][cell.column - 1] = str(cell.value).zfill(len(cell.number_format))
+        if type(cell.value) is int:
+            width = len(cell.number_format) if re.fullmatch("00+", cell.number_format) else 0
+            grid[cell.row - 1][cell.column - 1] = str(cell.value).zfill(width)
 
 
 def _as_rows(grid: list[list[Any]]) -> Rows:
