@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from cubefold.arrays.threads import own_threads, usable_cores
 from cubefold.solvers.lapack import cholesky, threads_for, top_eigenpairs
 
 
@@ -29,12 +30,25 @@ def test_a_matrix_that_is_not_positive_definite_has_no_factor():
     assert cholesky(np.ones((3, 3))) is None
 
 
-def test_blas_gets_its_threads_back():
-    def counts():
-        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+def blas_threads():
+    return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
 
+
+def test_blas_gets_its_threads_back():
     with threadpool_limits(2):
-        before = counts()
+        before = blas_threads()
         with pytest.raises(KeyError), threads_for(10):
             raise KeyError
-        assert counts() == before
+        assert blas_threads() == before
+
+
+def test_callers_on_several_threads_may_leave_in_any_order():
+    with threadpool_limits(2):
+        before = blas_threads()
+        first, second = threads_for(10), own_threads(None)
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert usable_cores() == 1
+        second.__exit__(None, None, None)
+        assert blas_threads() == before

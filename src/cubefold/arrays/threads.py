@@ -1,11 +1,13 @@
 """Share the cores between tasks and BLAS, so that neither oversubscribes them."""
 
 import os
+import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy  # noqa: F401  (the controller sees only the libraries that are already loaded)
 from threadpoolctl import ThreadpoolController
@@ -16,16 +18,50 @@ from cubefold.progress import track
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_lock = threading.Lock()
+_limits: list[int] = []
+_unlimited: dict[str, int] = {}
+"""Each library's own number of threads, while any limit is in force."""
+
+
+def _blas() -> list[Any]:
+    """NumPy's BLAS, and SciPy's once that is loaded."""
+    return _find_blas("scipy.linalg._flapack" in sys.modules)
+
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _find_blas(_has_scipy: bool) -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+@contextmanager
+def limit_blas(threads: int) -> Iterator[None]:
+    """Hold BLAS to at most so many threads.
+
+    The setting is the whole process's, and callers on several threads may leave in any order. So
+    the lowest limit holds, and the last to leave gives BLAS back what the first one found.
+    """
+    try:
+        _change_limits(_limits.append, threads)
+        yield
+    finally:
+        _change_limits(_limits.remove, threads)
+
+
+def _change_limits(change: Callable[[int], None], threads: int) -> None:
+    with _lock:
+        change(threads)
+        for library in _blas():
+            now = library.num_threads
+            if (wanted := min([_unlimited.setdefault(library.filepath, now), *_limits])) != now:
+                library.set_num_threads(wanted)
+        if not _limits:
+            _unlimited.clear()
 
 
 def usable_cores() -> int:
     """As many as BLAS may use now, which respects ``OMP_NUM_THREADS`` and any outer pool."""
-    counts = [library["num_threads"] for library in _blas().info()]
-    return min(counts, default=os.cpu_count() or 1)
+    return min((library.num_threads for library in _blas()), default=os.cpu_count() or 1)
 
 
 def count_workers(n_jobs: int | None) -> int:
@@ -40,7 +76,7 @@ def own_threads(n_jobs: int | None) -> Iterator[int]:
     BLAS's idle threads spin for a while, and would slow the next :func:`thread_map`.
     """
     workers = count_workers(n_jobs)
-    with _blas().limit(limits=1):
+    with limit_blas(1):
         yield workers
 
 
@@ -55,7 +91,7 @@ def thread_map(
     workers = min(len(tasks), count_workers(n_jobs))
     if workers <= 1:
         return list(track(map(work, tasks), description, len(tasks)))
-    with _blas().limit(limits=max(1, usable_cores() // workers)):
+    with limit_blas(max(1, usable_cores() // workers)):
         pool = ThreadPoolExecutor(workers)
         try:
             return list(track(pool.map(work, tasks), description, len(tasks)))

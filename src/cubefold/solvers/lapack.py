@@ -1,12 +1,12 @@
 """The LAPACK routines that NumPy lacks: triangular solves, and only a few eigenvectors."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+
+from cubefold.arrays.threads import limit_blas
 
 WORTH_THREADS = 800
 """A smaller matrix is decomposed as fast on one thread."""
@@ -67,18 +67,12 @@ def _top_of_tridiagonal(
     return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
-@contextmanager
-def threads_for(size: int) -> Iterator[None]:
+def threads_for(size: int) -> AbstractContextManager[None]:
     """Hold BLAS to one thread, unless square matrices of this size gain from more.
 
     NumPy and SciPy each have a BLAS. Once woken, its threads spin, and slow all other work.
     """
-    with ExitStack() as stack:
-        for library in _libraries() if size < WORTH_THREADS else ():
-            if (threads := library.num_threads) > 1:
-                stack.callback(library.set_num_threads, threads)
-                library.set_num_threads(1)
-        yield
+    return limit_blas(1) if size < WORTH_THREADS else nullcontext()
 
 
 @contextmanager
@@ -87,10 +81,3 @@ def _lapack(size: int) -> Iterator[Any]:
 
     with threads_for(size):
         yield lapack
-
-
-@cache
-def _libraries() -> list[Any]:
-    import scipy.linalg  # noqa: F401  (the controller sees only the libraries that are loaded)
-
-    return ThreadpoolController().select(user_api="blas").lib_controllers
