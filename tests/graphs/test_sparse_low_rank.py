@@ -127,3 +127,13 @@ def test_bad_input_is_refused():
         sparse_low_rank_graph(np.eye(3), -1)
     with pytest.raises(cf.CubefoldError, match="GB of memory"):
         sparse_low_rank_graph(np.zeros((1_000_000, 1)))
+
+
+@pytest.mark.parametrize("brightness", [1e5, 1e6])
+def test_a_hot_pixel_among_many_spectra_of_few_bands(rng, brightness):
+    spectra = rng.random(8) + 0.3 * rng.random((60, 8))
+    spectra[3] *= brightness
+    rebuilt = sparse_low_rank_graph(spectra, manifold_penalty=0).T @ spectra
+    errors = np.linalg.norm(rebuilt - spectra, axis=1) / np.linalg.norm(spectra, axis=1)
+    assert errors[3] < 0.01
+    assert np.median(errors) < 0.2

@@ -74,6 +74,9 @@ class QuadraticFit:
     def _spectrum(self) -> tuple[Array, Array]:
         """Without its null space where that is most of it, as for many spectra of few bands."""
         values, vectors = self.xp.linalg.eigh(self.hessian)
-        if 3 * (rank := int(self.xp.sum(values > 1e-14 * values[-1]))) < len(values):
-            values, vectors = values[len(values) - rank :], vectors[:, len(values) - rank :]
+        n_null = int(self.xp.sum(values <= 1e-14 * values[-1]))
+        spanning = vectors[:, n_null:]
+        # A hot pixel lies almost wholly in the span, and its entry of I/μ − RRᵀ would round to 0.
+        if 3 * n_null > 2 * len(values) and self.xp.all(self.xp.sum(spanning**2, axis=1) < 0.999):
+            values, vectors = values[n_null:], spanning
         return self.xp.clip(values, 0, None), like(vectors, self.smoothness)
