@@ -86,3 +86,12 @@ def test_tuning_keeps_groups_whole_and_every_class_trained():
 def test_one_group_a_class_leaves_the_settings_fixed():
     X, y = blobs(2)
     assert cf.TunedSVC().fit(X, y, groups=y).C_ == 100
+
+
+@pytest.mark.parametrize("value", [1e10, 3e38])
+def test_a_hot_pixel_changes_neither_the_tuning_nor_the_machine(rng, value):
+    features = rng.uniform(-1, 1, (200, 2))
+    labels = (np.sin(7 * features).prod(axis=1) > 0).astype(int)
+    near, far = (cf.TunedSVC().fit([*features, (at, at)], [*labels, 0]) for at in (100, value))
+    assert (far.C_, far.gamma_) == pytest.approx((near.C_, near.gamma_))
+    assert far.score(features, labels) == near.score(features, labels) > 0.9

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC
 
+from cubefold.arrays.lifting import middle_row
 from cubefold.arrays.order import class_blocks, evenly
 from cubefold.arrays.threads import thread_map
 from cubefold.classifiers.base import RuleClassifier
@@ -76,7 +77,7 @@ def support_vector_rule(
 ) -> SupportVectorRule:
     """Train libsvm, and lay its result out for prediction by matrix products."""
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        machine = SVC(C=cost, gamma=gamma).fit(features - features.mean(axis=0), labels)
+        machine = SVC(C=cost, gamma=gamma).fit(features - middle_row(features), labels)
     count = len(machine.classes_)
     classes = np.repeat(np.arange(count), machine.n_support_)
     weights, biases = np.zeros((count, len(classes))), np.zeros((count, count))
@@ -115,7 +116,7 @@ def _choose(
         groups = None if groups is None else groups[rows]
     if len(candidates) == 1 or not (folds := _held_out_folds(labels, groups)):
         return candidates[0]
-    centred = features - features.mean(axis=0)
+    centred = features - middle_row(features)
     squares = squared_distances(centred @ centred.T)
 
     def trials_of(gamma: float) -> list[_Trial]:
