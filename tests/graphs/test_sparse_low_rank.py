@@ -115,6 +115,12 @@ def test_one_row_and_all_zero_rows_have_no_links():
     np.testing.assert_allclose(sparse_low_rank_graph(np.zeros((4, 5))), 0, atol=1e-6)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("setting", [(1e30, 0.1), (0.1, 1e30)])
+def test_an_enormous_penalty_leaves_no_links(rows, setting):
+    np.testing.assert_allclose(sparse_low_rank_graph(rows[:20], *setting, 0), 0, atol=1e-3)
+
+
 def test_it_warns_when_it_has_not_converged(rows):
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         sparse_low_rank_graph(rows, max_iter=2)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -76,7 +76,8 @@ class Preparation:
     def __call__(self, values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Prepare the spectra at the given positions. ``values`` may be overwritten."""
         # References laid out as the values are make the arithmetic run along memory.
-        kind = values.dtype, "C" if values.strides[-1] == values.itemsize else "F"
+        order: Literal["C", "F"] = "C" if values.strides[-1] == values.itemsize else "F"
+        kind = values.dtype, order
         dark = 0 if self.dark is None else _at(self.dark, rows, columns).astype(*kind)
         if self.dark is not None:
             values -= dark

@@ -70,8 +70,8 @@ def _load_sheet(path: Path, book: Any, title: str) -> Any:
 
 
 def _has_long_numbers(grid: list[list[Any]]) -> bool:
-    """Whether the first rows have identifiers with more digits than a float may keep."""
-    return any(type(value) is float and 1e15 <= value < 1e30 for row in grid[:40] for value in row)
+    """Whether there are identifiers with more digits than a float may keep."""
+    return any(type(value) is float and 1e15 <= value < 1e30 for row in grid for value in row)
 
 
 def _spell_integers(grid: list[list[Any]], data: bytes, title: str) -> None:

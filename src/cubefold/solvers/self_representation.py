@@ -73,6 +73,9 @@ def self_representation(
     xp, n = namespace(gram), len(gram)
     if n == 1:
         return Representation(np.zeros((1, 1)), 0, True)
+    # Past tr(M), either penalty makes W zero. Far past it, float32 would overflow.
+    most = 100 * float(xp.linalg.trace(gram))
+    rank_penalty, sparse_penalty = min(rank_penalty, most), min(sparse_penalty, most)
     zero = xp.zeros_like(gram, dtype=precision(gram, tol))
     fit = QuadraticFit(gram, smoothness, zero)
     # Until the multipliers are known, take each subgradient at its largest.

@@ -8,7 +8,9 @@ chooses f, the step sizes and when to stop.
 """
 
 from collections.abc import Callable
+from functools import reduce
 from math import inf
+from operator import iadd
 from typing import Any
 
 from cubefold.arrays.device import Array, namespace
@@ -33,14 +35,19 @@ class Copy:
 
     def follow(self, weights: Array, excess: Callable[[Array], Array] | None) -> None:
         """Move toward W. ``excess`` gives what thresholding takes off; None takes what it did."""
-        self.value = RELAXATION * weights + (1 - RELAXATION) * self.value
+        state = weights - self.value
+        state *= RELAXATION
+        state += self.value
         if excess is not None:
-            self.value += self.multiplier / self.step
-            taken = excess(self.value)
-            self.value -= taken
+            scaled = self.multiplier / self.step
+            state += scaled
+            taken = excess(state)
+            state -= taken
+            scaled -= taken
+            self.gap = norm(scaled) / RELAXATION
             taken *= self.step
-            self.gap = norm(taken - self.multiplier) / (RELAXATION * self.step)
             self.multiplier, self.n_updates = taken, self.n_updates + 1
+        self.value = state
 
 
 class Splitting:
@@ -75,9 +82,10 @@ class Splitting:
         self.sparse.follow(self.weights, lambda state: namespace(state).clip(state, -cuts, cuts))
         if self.low_rank in self.copies:
             self._follow_low_rank(rank_penalty / self.low_rank.step, total)
-        target = sum(
-            copy.value * (copy.step / total) - copy.multiplier / total for copy in self.copies
-        )
+        target = reduce(iadd, (copy.step * copy.value for copy in self.copies))
+        for copy in self.copies:
+            target -= copy.multiplier
+        target /= total
         self.weights = fit(target, total)
 
     def _follow_low_rank(self, cut: float, total_step: float) -> None:
