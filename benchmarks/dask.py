@@ -1,7 +1,8 @@
 """Two single-threaded Dask workers beside one, on this machine."""
 
 import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -46,17 +47,31 @@ def jobs(size: str, folder: Path) -> Iterator[Job]:
     def predict(client: Client) -> np.ndarray:
         return np.array(cf.predict(model, cubes, scheduler=client))
 
-    with local_cluster(2) as two, local_cluster(1) as one:
-        for client in (two, one):  # the first task of a worker pays for its imports
-            cf.compare(scene, truth, "tlapslrg", repeats=1, split="random", scheduler=client)
+    with local_cluster(2) as client:
+
+        def on(workers: int, work: Callable[[Client], object]) -> Callable[[], object]:
+            """One cluster serves both sides, since even an idle one takes a tenth of a core."""
+
+            def prepare() -> None:
+                client.cluster.scale(workers)
+                while len(client.nthreads()) != workers:
+                    time.sleep(0.1)
+                # The first task of a worker pays for its imports.
+                cf.compare(scene, truth, "tlapslrg,lfda", repeats=2, scheduler=client)
+
+            job = partial(work, client)
+            job.prepare = prepare
+            return job
+
         for name, work in (
             (f"`compare` on two workers, {repeats} repeats", compare),
             (f"`predict` on two workers, {n_cubes} × 696×520×128", predict),
         ):
             yield Job(
                 name,
-                partial(work, two),
+                on(2, work),
                 "one worker",
-                partial(work, one),
+                on(1, work),
                 lambda ours, theirs: "the same" if np.array_equal(ours, theirs) else "different",
+                patience=90,
             )

@@ -11,13 +11,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
+from math import inf
 from pathlib import Path
 from subprocess import PIPE, TimeoutExpired
 
 import psutil
 
-PATIENCE_SECONDS = 1.0
-"""A job runs until it has had this long, or a quarter of this and three runs. The best counts."""
+TURN_SECONDS = 0.2
+"""In its turn, a job runs again and again for this long. Its best time counts."""
+
+TURNS, PATIENCE_SECONDS = 3, 3.0
+"""A machine's speed drifts, so the sides take turns: this many, or fewer past this time."""
 
 LONG_SECONDS = 10.0
 """A longer job of ours runs only once, with the tracing of its memory on the clock."""
@@ -38,6 +42,7 @@ class Job:
     peer: Callable[[], object] | None = None
     check: Callable[[object, object], str] | None = None
     limit: Limit | None = None
+    patience: float = PATIENCE_SECONDS
 
 
 class Process:
@@ -84,13 +89,15 @@ def command(*arguments: object) -> Process:
 
 
 def best_time(work: Callable[[], object]) -> tuple[float, object]:
-    """The best time and the result.
+    """The best time in one turn, and the result.
 
     A job's runs follow each other, because one library's idle threads spin for a while and slow
-    whatever runs next in another.
+    whatever runs next in another. A job's ``prepare``, if it has one, is not timed.
     """
+    if hasattr(work, "prepare"):
+        work.prepare()
     times: list[float] = []
-    while sum(times) < (PATIENCE_SECONDS if len(times) < 3 else PATIENCE_SECONDS / 4):
+    while sum(times) < TURN_SECONDS:
         result = None
         start = time.perf_counter()
         result = work()
@@ -117,20 +124,30 @@ HEADER = (
 def run(job: Job) -> str:
     """One row of the table."""
     peak, seconds, result = (0, 0.0, None) if isinstance(job.ours, Process) else trace(job.ours)
-    if seconds < LONG_SECONDS:
-        seconds, result = best_time(job.ours)
-    peer_seconds, peer_result = best_time(job.peer) if job.peer else (None, None)
+    is_long, start = seconds > LONG_SECONDS, time.perf_counter()
+    seconds, peer_seconds, limit_seconds = seconds if is_long else inf, inf, inf
+    for _ in range(TURNS):
+        if not is_long:
+            took, result = best_time(job.ours)
+            seconds = min(seconds, took)
+        if job.peer:
+            took, peer_result = best_time(job.peer)
+            peer_seconds = min(peer_seconds, took)
+        if job.limit:
+            limit_seconds = min(limit_seconds, best_time(job.limit[1])[0])
+        if time.perf_counter() - start > job.patience:
+            break
     remarks = [
-        job.check and job.check(result, peer_result),
-        job.limit and f"{job.limit[0]} alone {best_time(job.limit[1])[0]:.3g} s",
+        job.check and job.check(result, peer_result if job.peer else None),
+        job.limit and f"{job.limit[0]} alone {limit_seconds:.3g} s",
     ]
     cells = [
         job.name,
         f"{seconds:.3g}",
         f"{getattr(job.ours, 'peak', peak) / 1e6:.0f}",
         job.peer_name,
-        f"{peer_seconds:.3g}" if peer_seconds else "",
-        f"{peer_seconds / seconds:.1f}" if peer_seconds else "",
+        f"{peer_seconds:.3g}" if job.peer else "",
+        f"{peer_seconds / seconds:.1f}" if job.peer else "",
         "; ".join(filter(None, remarks)),
     ]
     return f"| {' | '.join(cells)} |"
