@@ -56,8 +56,8 @@ def jobs(size: str, folder: Path) -> Iterator[Job]:
                 client.cluster.scale(workers)
                 while len(client.nthreads()) != workers:
                     time.sleep(0.1)
-                # The first task of a worker pays for its imports.
-                cf.compare(scene, truth, "tlapslrg,lfda", repeats=2, scheduler=client)
+                for _ in range(2):  # a new worker pays for its imports, and then for fresh memory
+                    cf.compare(scene, truth, "tlapslrg,lfda", repeats=2, scheduler=client)
 
             job = partial(work, client)
             job.prepare = prepare
@@ -73,5 +73,5 @@ def jobs(size: str, folder: Path) -> Iterator[Job]:
                 "one worker",
                 on(1, work),
                 lambda ours, theirs: "the same" if np.array_equal(ours, theirs) else "different",
-                patience=90,
+                patience=60,
             )

@@ -97,7 +97,8 @@ def best_time(work: Callable[[], object]) -> tuple[float, object]:
     if hasattr(work, "prepare"):
         work.prepare()
     times: list[float] = []
-    while sum(times) < TURN_SECONDS:
+    # A first run may pay for fresh memory, so all but slow jobs get a second.
+    while sum(times) < (TURN_SECONDS if len(times) > 1 else 5 * TURN_SECONDS):
         result = None
         start = time.perf_counter()
         result = work()
@@ -124,7 +125,7 @@ HEADER = (
 def run(job: Job) -> str:
     """One row of the table."""
     peak, seconds, result = (0, 0.0, None) if isinstance(job.ours, Process) else trace(job.ours)
-    is_long, start = seconds > LONG_SECONDS, time.perf_counter()
+    is_long, start = seconds > max(LONG_SECONDS, job.patience), time.perf_counter()
     seconds, peer_seconds, limit_seconds = seconds if is_long else inf, inf, inf
     for _ in range(TURNS):
         if not is_long:
