@@ -92,7 +92,7 @@ class Splitting:
         """Singular values cost up to ten times the rest, so some iterations reuse the last ones.
 
         That is stable for about as many iterations as the total step is times this copy's. A gap
-        that grows shortens the wait, in the end to none, so convergence stays certain.
+        that grows shortens the wait, in the end to none, so reuse cannot stall the solver.
         """
         copy = self.low_rank
         interval = min(self.threshold.relative_cost, round(self._patience * total_step / copy.step))
