@@ -59,8 +59,6 @@ class Splitting:
     sparse, low_rank : Copy
     copies : list of Copy
         Those in use: without a nuclear norm, only the sparse one.
-    exact : bool
-        Whether the last iteration thresholded the singular values anew.
     """
 
     def __init__(self, start: Array, sparse_step: float, low_rank_step: float) -> None:
@@ -68,8 +66,12 @@ class Splitting:
         self.sparse, self.low_rank = Copy(start, sparse_step), Copy(start, low_rank_step)
         self.copies = [self.sparse]
         self.threshold = TrackedThreshold()
-        self.n_iter, self._decomposed_at, self.exact = 0, -inf, True
-        self._patience = 0.9
+        self.n_iter, self._decomposed_at, self._patience = 0, -inf, 0.9
+
+    @property
+    def exact(self) -> bool:
+        """Whether the last iteration thresholded the singular values anew."""
+        return self._decomposed_at == self.n_iter
 
     def add_nuclear_norm(self) -> None:
         self.low_rank.value = self.weights
@@ -98,13 +100,12 @@ class Splitting:
         interval = min(self.threshold.relative_cost, round(self._patience * total_step / copy.step))
         if self.n_iter < self._decomposed_at + interval:
             copy.follow(self.weights, None)
-            self.exact = False
         else:
             gap = copy.gap
             copy.follow(self.weights, lambda state: self.threshold.excess(state, cut))
             if copy.gap > gap and self.n_iter > self._decomposed_at + 1:
                 self._patience *= 0.92
-            self._decomposed_at, self.exact = self.n_iter, True
+            self._decomposed_at = self.n_iter
 
 
 def precision(array: Array, tol: float) -> Any:
