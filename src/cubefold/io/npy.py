@@ -1,6 +1,7 @@
 """NumPy's .npy and .npz files. Nothing in them is ever unpickled."""
 
 import math
+import threading
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -13,6 +14,15 @@ from cubefold.io.formats import reading, require_length
 from cubefold.io.sources import Unpacked, fill_from_stream, mapped
 from cubefold.io.stored_array import Axes, StoredArray
 
+# NumPy parses a header with ``ast``, which before Python 3.11.8 fails if two threads are in it.
+_parsing = threading.Lock()
+
+
+def read_array(file: IO[bytes]) -> np.ndarray:
+    """The whole array of an open .npy file."""
+    with _parsing:
+        return npy_format.read_array(file, allow_pickle=False)
+
 
 def list_npy(path: Path) -> dict[str, StoredArray]:
     with reading(path, "a NumPy array"), path.open("rb") as file:
@@ -21,7 +31,7 @@ def list_npy(path: Path) -> dict[str, StoredArray]:
     if not dtype.hasobject:
         require_length(path, offset + math.prod(shape) * dtype.itemsize)
     lazy = partial(_map, path, dtype, offset, shape, fortran)
-    return {path.stem: StoredArray(path, shape, dtype, partial(np.load, path), lazy)}
+    return {path.stem: StoredArray(path, shape, dtype, partial(_load, path), lazy)}
 
 
 def list_npz(path: Path) -> dict[str, StoredArray]:
@@ -48,9 +58,10 @@ def list_npz(path: Path) -> dict[str, StoredArray]:
 
 
 def _read_layout(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
-    if npy_format.read_magic(file) == (1, 0):
-        return npy_format.read_array_header_1_0(file)
-    return npy_format.read_array_header_2_0(file)
+    with _parsing:
+        if npy_format.read_magic(file) == (1, 0):
+            return npy_format.read_array_header_1_0(file)
+        return npy_format.read_array_header_2_0(file)
 
 
 def _content_offset(path: Path, header_offset: int) -> int:
@@ -63,13 +74,20 @@ def _map(
     path: Path, dtype: np.dtype, offset: int, shape: tuple[int, ...], fortran: bool, axes: Axes
 ) -> Source:
     if fortran:
-        shape, axes = shape[::-1], tuple(2 - axis for axis in axes)
+        shape, axes = shape[::-1], tuple(len(shape) - 1 - axis for axis in axes)
     return mapped(path, dtype, offset, shape, axes)
 
 
+def _load(path: Path) -> np.ndarray:
+    with path.open("rb") as file:
+        return read_array(file)
+
+
 def _load_member(path: Path, member: str) -> np.ndarray:
-    with np.load(path, allow_pickle=False) as archive:
-        return archive[member]
+    import zipfile
+
+    with zipfile.ZipFile(path) as archive, archive.open(member) as file:
+        return read_array(file)
 
 
 def _unpack(path: Path, member: str, shape: tuple[int, ...], dtype: np.dtype, axes: Axes) -> Source:

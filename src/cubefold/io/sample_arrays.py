@@ -28,7 +28,7 @@ def holds_samples(path: Path, variable: str | None = None) -> bool:
         (array,) = arrays.values()
         # Whole numbers in two dimensions are a map.
         is_table = len(array.shape) == 2 and array.is_real and array.dtype.kind == "f"
-        return is_table and bool(np.nansum(np.load(path, mmap_mode="r")[:64] % 1))
+        return is_table and bool(np.nansum(array.source((0, 1))[:64, :] % 1))
     names = _candidates(arrays)
     if variable is not None:
         names = [choose(path, arrays, names, variable, "samples")]

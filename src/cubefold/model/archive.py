@@ -17,6 +17,7 @@ from cubefold.arrays.blocks import require_memory
 from cubefold.data.preparation import Preparation
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike, atomic_output
+from cubefold.io.npy import read_array
 from cubefold.stages.protocol import SAVED_KINDS, saved_as
 
 FORMAT = "cubefold model"
@@ -114,9 +115,7 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
     if not isinstance(value, dict):
         return value
     if "array" in value:
-        return np.lib.format.read_array(
-            io.BytesIO(archive.read(value["array"])), allow_pickle=False
-        )
+        return read_array(io.BytesIO(archive.read(value["array"])))
     if "items" in value:
         return dict(_decode(value["items"], archive))
     part = _saved_kind(value["kind"])
