@@ -1,6 +1,8 @@
 """Cohorts and batches of cubes are opened on several threads at once."""
 
+import ast
 import gc
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,10 +18,11 @@ MODEL = Path(__file__).parents[1] / "model" / "golden" / "ssrshe_1nn.cubefold"
 
 
 def on_threads(work):
-    """Run it at many depths of the stack, with a change of thread every few new objects."""
+    """Run it at many depths of the stack, with changes of thread inside the header's parser."""
 
     def give_way(*_):
-        time.sleep(1e-6)
+        if (frame := sys._getframe().f_back) and frame.f_code is ast.parse.__code__:
+            time.sleep(1e-4)
 
     def at_depth(depth):
         return at_depth(depth - 1) if depth else work()
