@@ -77,6 +77,6 @@ def jobs(size: str, folder: Path) -> Iterator[Job]:
         flat = patches(scene, truth, count)
         centres = flat.reshape(count, 81, -1)[:, 40].copy()
         yield class_graph_job(f"SLGDA's {spectra}", centres, cf.SLGDA().tol)
-        yield class_graph_job(
-            f"TSLGDA's graph of {count:,} patches, {where}", flat, cf.TSLGDA().tol
-        )
+        name = f"TSLGDA's graph of {count:,} patches, {where}"
+        yield class_graph_job(name, flat, cf.TSLGDA().tol)
+        yield class_graph_job(f"{name}, tol = 0.2", flat, 0.2)
