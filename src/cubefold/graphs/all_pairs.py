@@ -7,7 +7,7 @@ import numpy as np
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks
 from cubefold.arrays.lifting import middle_row
-from cubefold.graphs.search import TIE, Neighbors, measure_pairs
+from cubefold.graphs.search import Neighbors, measure_pairs, ties
 
 CLOSE = 1e-3
 """A squared distance below this share of the squared lengths has lost too many digits."""
@@ -36,9 +36,9 @@ def least(squared: np.ndarray, k: int) -> Neighbors:
     for block in blocks(n, 8 * size, CACHE_BYTES):
         part = squared[block]
         order, starts = _rough_order(part), size * np.arange(len(part))[:, None]
-        tied = np.flatnonzero(_ties(part.take(starts + order[:, : k + 1])).any(axis=1))
+        tied = np.flatnonzero(ties(part.take(starts + order[:, : k + 1])).any(axis=1))
         if len(tied):
-            ranks = np.cumsum(~_ties(part.take(starts[tied] + order[tied])), axis=1)
+            ranks = np.cumsum(~ties(part.take(starts[tied] + order[tied])), axis=1)
             order[tied] = np.sort(ranks * size + order[tied], axis=1) % size
         found.indices[block] = order[:, :k]
         found.distances[block] = np.sqrt(part.take(starts + order[:, :k]))
@@ -51,10 +51,3 @@ def _rough_order(squared: np.ndarray) -> np.ndarray:
     keys = squared.view(np.int64) & ~mask | np.arange(squared.shape[1])
     keys.sort(axis=1)
     return keys & mask
-
-
-def _ties(rising: np.ndarray) -> np.ndarray:
-    """Whether each finite value equals the one before it, but for rounding."""
-    ties = np.zeros(rising.shape, bool)
-    ties[:, 1:] = (rising[:, :-1] >= (1 - TIE) * rising[:, 1:]) & (rising[:, 1:] < np.inf)
-    return ties

@@ -118,6 +118,13 @@ def measure_pairs(rows: np.ndarray, first: np.ndarray, second: np.ndarray) -> np
     return squared
 
 
+def ties(rising: np.ndarray) -> np.ndarray:
+    """Whether each finite value equals the one before it in its row, but for rounding."""
+    tied, later = np.zeros(rising.shape, bool), rising[..., 1:]
+    tied[..., 1:] = (rising[..., :-1] >= (1 - TIE) * later) & (later < np.inf)
+    return tied
+
+
 class _Cells:
     """Some rows in compact groups, each with its box along the first few axes of the sketch."""
 
@@ -202,7 +209,7 @@ def _first(k: int, query: np.ndarray, row: np.ndarray, squared: np.ndarray) -> N
     order = order[np.argsort(query[order].astype(np.min_scalar_type(query.max())), kind="stable")]
     query, row, squared = query[order], row[order], squared[order]
     new_query = np.diff(query, prepend=-1) > 0
-    rank = np.cumsum(new_query | (np.diff(squared, prepend=0) > TIE * squared))
+    rank = np.cumsum(new_query | ~ties(squared))
     order = np.argsort(rank * (row.max() + 1) + row, kind="stable")
     chosen = order[np.flatnonzero(new_query)[:, None] + np.arange(k)]
     return Neighbors(row[chosen], np.sqrt(squared[chosen]))
