@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from cubefold.data.georeference import Georeference
-from cubefold.errors import CubefoldError
+from cubefold.errors import CubefoldError, notice, warn
 
 Colour = tuple[int, int, int]
 
@@ -19,7 +19,8 @@ class Labels:
     Parameters
     ----------
     values : array of shape (rows, columns)
-        Whole numbers, or booleans. NaN and masked entries count as unlabelled.
+        Whole numbers, or booleans. NaN and masked entries count as unlabelled, and so does
+        one negative marker, such as -1 or -9999.
     names, colours : mappings from a class's value, optional
         Colours are (red, green, blue), from 0 to 255.
     georeference : Georeference, optional
@@ -116,6 +117,20 @@ def as_labels(labels: Labels | ArrayLike) -> Labels:
     return labels if isinstance(labels, Labels) else Labels(labels)
 
 
+def without_nodata(values: np.ndarray, nodata: float | None, name: object) -> np.ndarray:
+    """Labels with 0 for no-data. A file that has both may have meant its 0 as a class."""
+    if not nodata:
+        return values
+    with np.errstate(over="ignore"):
+        missing = np.isnan(values) if np.isnan(nodata) else values == nodata
+    if missing.any() and not values.all():
+        warn(
+            f"{name} has no-data ({nodata:g}) and also {np.count_nonzero(values == 0):,} pixels "
+            "of 0, which are unlabelled too. If 0 is a class, number the classes from 1."
+        )
+    return np.where(missing, 0, values)
+
+
 def _run_ends(flat: np.ndarray) -> np.ndarray:
     """A map is mostly runs of one class, which are far fewer to sort than its pixels."""
     ends = np.ones(flat.size, bool)
@@ -140,6 +155,8 @@ def _as_classes(given: ArrayLike, name: str) -> np.ndarray:
         )
     if values.dtype.kind == "b":
         return values.astype(np.uint8)
+    if values.dtype.kind != "u" and (negative := values < 0).any():
+        values = _without_marker(values, negative, name)
     if values.dtype.kind == "f":
         values = np.where(np.isnan(values), 0, values)
         odd = (values != np.round(values)) | (np.abs(values) > np.float64(2**53))
@@ -149,9 +166,26 @@ def _as_classes(given: ArrayLike, name: str) -> np.ndarray:
                 "If they were resized, resize them by nearest neighbour."
             )
         values = values.astype(np.int64)
-    if values.dtype.kind == "i" and values.min(initial=0) < 0:
+    return values
+
+
+def _without_marker(values: np.ndarray, negative: np.ndarray, name: str) -> np.ndarray:
+    """Put 0 for the -1 of scikit-learn, or for a GIS's no-data such as -9999."""
+    marker = values[negative].max()
+    if -99 < marker != -1 or values[negative].min() != marker:
         raise CubefoldError(
-            f"{name}: the label {values.min()} is negative. "
+            f"{name}: the label {values[negative].min():g} is negative. "
             "Mark unlabelled pixels with 0, and number the classes from 1."
         )
-    return values
+    if marker == -1 and not values.all():
+        raise CubefoldError(
+            f"{name}: there are labels of both -1 and 0, so 0 may be a class. If it is, add 1 to "
+            "every label. Otherwise mark all unlabelled pixels with 0."
+        )
+    if marker == -1 and not (values > 1).any():
+        raise CubefoldError(
+            f"{name}: the negative label -1 may be a class, as no label is above 1. "
+            "Mark unlabelled pixels with 0, and number the classes from 1."
+        )
+    notice(f"{name}: took the {np.count_nonzero(negative):,} labels of {marker:g} for unlabelled.")
+    return without_nodata(values, marker, name)

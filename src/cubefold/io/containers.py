@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from cubefold.data.labels import Labels
+from cubefold.data.labels import Labels, without_nodata
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError, notice
 from cubefold.io.atomic import PathLike
 from cubefold.io.formats import SUFFIXES, file_format, reading
-from cubefold.io.legend import LEGEND_KEY, parse_legend, without_nodata
+from cubefold.io.legend import LEGEND_KEY, parse_legend
 from cubefold.io.matlab import list_matlab
 from cubefold.io.npy import list_npy, list_npz
 from cubefold.io.stored_array import StoredArray

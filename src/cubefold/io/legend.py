@@ -6,9 +6,9 @@ import numpy as np
 
 from cubefold.arrays.blocks import require_memory
 from cubefold.data.display import class_colours
-from cubefold.data.labels import Colour, Labels
+from cubefold.data.labels import Colour, Labels, without_nodata
 from cubefold.data.scene import Scene
-from cubefold.errors import CubefoldError, warn
+from cubefold.errors import CubefoldError
 
 LEGEND_KEY = "cubefold_classes"
 """The text field that holds a legend. It also says that the values are to be taken as they are."""
@@ -66,17 +66,3 @@ def class_values(scene: Scene) -> np.ndarray:
             "If it is the cube, give it before the labels."
         )
     return without_nodata(stored_pixels(scene)[:, :, 0], scene.nodata, scene.name)
-
-
-def without_nodata(values: np.ndarray, nodata: float | None, name: object) -> np.ndarray:
-    """Labels with 0 for no-data. A file that has both may have meant its 0 as a class."""
-    if not nodata:
-        return values
-    with np.errstate(over="ignore"):
-        missing = np.isnan(values) if np.isnan(nodata) else values == nodata
-    if missing.any() and not values.all():
-        warn(
-            f"{name} has no-data ({nodata:g}) and also {np.count_nonzero(values == 0):,} pixels "
-            "of 0, which are unlabelled too. If 0 is a class, number the classes from 1."
-        )
-    return np.where(missing, 0, values)
