@@ -86,6 +86,31 @@ def test_shapefiles_and_geopackages(tmp_path, name):
         cf.open_labels(tmp_path / name, PLAIN)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "name", "page_in_dbf", "cpg"),
+    [
+        ("gbk", "玉米", 0, None),
+        ("gbk", "玉米", 0x57, None),
+        ("gbk", "张珺", 0x4D, None),
+        ("gbk", "张珺", 0, "fields.cpg"),
+        ("gbk", "张珺", 0, "fields.CPG"),
+        ("utf-8", "张珺", 0, None),
+        ("cp1252", "Œillet", 0x57, None),
+        ("cp1251", "лес", 0xC9, None),
+    ],
+)
+def test_a_shapefile_need_not_state_its_encoding(tmp_path, encoding, name, page_in_dbf, cpg):
+    fiona = pytest.importorskip("fiona")
+    schema = {"geometry": "Polygon", "properties": {"class": "str:254"}}
+    with fiona.open(tmp_path / "fields.shp", "w", schema=schema, encoding=encoding) as layer:
+        layer.writerecords(map(fiona.Feature.from_dict, features([{"class": name}] * 3)))
+    (tmp_path / "fields.cpg").replace(tmp_path / (cpg or "gone"))
+    with (tmp_path / "fields.dbf").open("r+b") as file:
+        file.seek(29)
+        file.write(bytes([page_in_dbf]))
+    assert cf.open_labels(tmp_path / "fields.shp", PLAIN).names == {1: name}
+
+
 def test_every_type_of_geometry_has_the_box_that_rasterio_gives_it(rng):
     def points(*shape):
         return rng.normal(size=shape).tolist()

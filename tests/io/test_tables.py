@@ -79,6 +79,36 @@ def test_encodings(read, encoding):
     assert_is_clean(read("肾活检\n" + EUROPEAN, encoding))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gbk", "cp1252"])
+@pytest.mark.parametrize("shift", range(4))
+def test_one_name_far_down_decides_the_encoding(read, encoding, shift):
+    name = "Wälder" if encoding == "cp1252" else "膜性肾病"
+    start = ("patient,diagnosis\n" + "P,a\n" * 2000).ljust(2**13 - 2 - shift)
+    assert read(f"{start}P,{name}\n" + "P,a\n" * 2000, encoding).text(1)[2000] == name
+
+
+def test_a_guessed_encoding_is_named_with_the_remedy(read, caplog):
+    caplog.set_level("INFO", "cubefold")
+    read(CLEAN)
+    assert not caplog.text
+    read(CLEAN.replace("P3", "张珺"), "gbk")
+    assert "save it as UTF-8" in caplog.text
+
+
+@pytest.mark.parametrize("separator", ["\t", ", ", "; ", " | "])
+@pytest.mark.parametrize("bands", [2, 60])
+def test_spaces_inside_names_do_not_separate(read, separator, bands):
+    header = ["patient id", "class name", *map(str, range(400, 400 + bands))]
+    rows = [header, *[["P1", "soil", *["0.5"] * bands]] * 3]
+    known = ["patient id", "class name", "patient", "id", "class", "name"]
+    assert read("\n".join(map(separator.join, rows)), expect=known).header == header
+
+
+def test_spaces_separate_where_the_header_has_decimal_commas(read):
+    table = read("patient 450,5 451,5\nA 0,1 0,2\nB 0,3 0,4\n")
+    assert table.numbers([1, 2]).tolist() == [[0.1, 0.2], [0.3, 0.4]]
+
+
 def test_lines_count_titles_blanks_and_cells_that_run_on(read):
     table = read('Title\n\npatient,note,450\nA,"two\nlines",1\n\nB,,oops\n')
     assert table.lines == [4, 7]
@@ -130,7 +160,8 @@ def test_missing_and_doubled_columns(read):
         table.find("label")
 
 
-def test_a_workbook_with_a_cover_sheet_a_title_and_merged_cells(tmp_path):
+@pytest.mark.parametrize("stray_in", [(), ("Sheet",), ("Spectra",), ("Sheet", "Spectra", "Empty")])
+def test_a_workbook_with_a_cover_sheet_a_title_merged_cells_and_strays(tmp_path, stray_in):
     book = Workbook()
     book.active.append(["Read me"])
     sheet = book.create_sheet("Spectra")
@@ -147,6 +178,8 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_merged_cells(tmp_path):
         sheet.append(row)
     sheet["B4"].number_format = "000"
     sheet.merge_cells("C5:C6")
+    for title in stray_in:
+        book[title]["XFD10000"] = "x"  # the sheet then spans 160 million cells
     book.save(tmp_path / "book.xlsx")
     table = read_table(tmp_path / "book.xlsx", NAMES)
     assert_is_clean(table)
@@ -183,10 +216,6 @@ def test_a_workbook_keeps_errors_commas_and_whole_numbers(tmp_path):
     assert table.numbers([2]).tolist() == [[1e-7], [1]]
     with pytest.raises(CubefoldError, match=r"row 3.*'#REF!' is not a number"):
         table.numbers([3])
-    book.active["XFD1048576"] = "x"
-    book.save(tmp_path / "book.xlsx")
-    with pytest.raises(CubefoldError, match="stray cells"):
-        read_table(tmp_path / "book.xlsx")
 
 
 @pytest.mark.parametrize("has_simdjson", [True, False])

@@ -55,6 +55,11 @@ def are_whole_numbers(cells: Iterable[str]) -> bool:
     return all(whole_number(cell) is not None for cell in set(cells) if cell)
 
 
+def pair_off(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether two columns spell the same classes."""
+    return len(set(first)) == len(set(second)) == len(set(zip(first, second, strict=True)))
+
+
 def number_classes(cells: Iterable[str], source: object) -> tuple[np.ndarray, dict[int, str]]:
     """A label for each cell, 0 where it is empty, and the classes' names.
 

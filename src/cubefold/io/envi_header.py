@@ -8,6 +8,7 @@ import numpy as np
 
 from cubefold.errors import CubefoldError, warn
 from cubefold.io.formats import first_bytes
+from cubefold.io.text import decode
 
 MAX_HEADER_BYTES = 4 * 2**20
 _MAX_MARKS = 200_000  # lines, fields and lists together
@@ -93,12 +94,7 @@ def read_header(path: Path) -> Header:
     # The fields that place the pixels are ASCII in every encoding, so no text can block them.
     text = data.replace(b"\0", b"").decode("ascii", "replace")
     if not data.isascii():
-        from cubefold.io.text import decode
-
-        try:
-            decoded = decode(data)
-        except CubefoldError:
-            decoded = ""
+        decoded = decode(data)
         text = decoded if decoded.count("=") == text.count("=") else text
     return Header(text, path)
 

@@ -51,7 +51,8 @@ def read_image(path: Path) -> Mask:
     formats = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "PPM")
     with reading(path, "an image"), Image.open(path, formats=formats) as file:
         require_memory(file.width * file.height * 16, f"Reading {path}", "Use a smaller region.")
-        lossy = file.format in ("JPEG", "MPO") or (file.format == "WEBP" and _is_lossy_webp(path))
+        is_lossy_webp = file.format == "WEBP" and b"VP8L" not in path.read_bytes()
+        lossy = is_lossy_webp or file.format in ("JPEG", "MPO")
         image = ImageOps.exif_transpose(file)
         if LEGEND_KEY in image.info and len(image.getbands()) == 1:
             legend = parse_legend(image.info[LEGEND_KEY])
@@ -173,7 +174,3 @@ def _not_a_mask(path: Path) -> CubefoldError:
 
 def _rgb(colour: tuple[int, ...]) -> Colour:
     return colour[0], colour[1], colour[2]
-
-
-def _is_lossy_webp(path: Path) -> bool:
-    return b"VP8L" not in path.read_bytes()

@@ -9,7 +9,7 @@ from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError, notice
 from cubefold.io.atomic import PathLike
-from cubefold.io.class_names import are_whole_numbers, number_classes, unify_spellings
+from cubefold.io.class_names import are_whole_numbers, number_classes, pair_off, unify_spellings
 from cubefold.io.spectra_table import LABEL_COLUMNS
 from cubefold.io.tables import Table, read_table
 
@@ -52,30 +52,22 @@ def read_points(path: PathLike, scene: Scene) -> Labels:
 def _classes(table: Table) -> tuple[np.ndarray, Mapping[int, str]]:
     """The labels; where they are numbers, a column of text beside them names them."""
     found = [table.require(*LABEL_COLUMNS, "name"), *map(table.find, (*_NAME_COLUMNS, "class id"))]
-    cells, *texts = (table.text(column) for column in dict.fromkeys(found) if column is not None)
-    numbered, named = (
-        next(
-            (text for text in (cells, *texts) if any(text) and are_whole_numbers(text) == kind),
-            None,
-        )
-        for kind in (True, False)
-    )
-    if numbered and named and any(cells):
-        pairs = set(zip(numbered, unify_spellings(named), strict=True)) - {("", "")}
-        if all(map(all, pairs)) and len(dict(pairs)) == len(set(dict(pairs).values())) == len(
-            pairs
-        ):
-            classes, _ = number_classes(numbered, table.path)
-            names = dict(zip(classes.tolist(), unify_spellings(named), strict=True))
-            return classes, {value: names[value] for value in sorted(names) if value}
-    return number_classes(cells, table.path)
+    texts = [table.text(column) for column in dict.fromkeys(found) if column is not None]
+    numbered = next((text for text in texts if any(text) and are_whole_numbers(text)), [])
+    named = unify_spellings(next((text for text in texts if not are_whole_numbers(text)), []))
+    same_gaps = any(texts[0]) and list(map(bool, numbered)) == list(map(bool, named))
+    if same_gaps and pair_off(numbered, named):
+        classes, _ = number_classes(numbered, table.path)
+        names = dict(zip(classes.tolist(), named, strict=True))
+        return classes, {value: names[value] for value in sorted(names) if value}
+    return number_classes(texts[0], table.path)
 
 
-def _coordinates(table: Table) -> tuple[str, np.ndarray]:
+def _coordinates(table: Table, labelled: np.ndarray) -> tuple[str, np.ndarray]:
     for kind, (across, down) in _COORDINATES.items():
         x, y = table.find(*across), table.find(*down)
         if x is not None and y is not None:
-            return kind, table.numbers([x, y])
+            return kind, table.numbers([x, y])[labelled]
     raise CubefoldError(
         f"{table.path} needs the columns 'row' and 'column', or 'x' and 'y'; "
         f"its header has {table.list_columns()}."
@@ -84,8 +76,7 @@ def _coordinates(table: Table) -> tuple[str, np.ndarray]:
 
 def _pixels(table: Table, labelled: np.ndarray, scene: Scene) -> np.ndarray:
     """The column and row of each labelled point, under the one reading that fits the scene."""
-    kind, points = _coordinates(table)
-    points = points[labelled]
+    kind, points = _coordinates(table, labelled)
     for point in np.flatnonzero(~np.isfinite(points).all(axis=1))[:1]:
         raise CubefoldError(f"{table.place(labelled[point])}: a coordinate is missing. Add it.")
     height, width, _ = scene.shape

@@ -15,7 +15,7 @@ from rasterio.features import is_valid_geom
 from cubefold.errors import CubefoldError
 from cubefold.io.class_names import fold_name
 from cubefold.io.formats import reading
-from cubefold.io.text import decode
+from cubefold.io.text import decode, encoding_of
 
 DEGREES = "EPSG:4326"
 _DRIVERS = {".shp": "ESRI Shapefile", ".gpkg": "GPKG"}
@@ -38,13 +38,14 @@ def read_shape_file(path: Path, field: str | None) -> tuple[list[Shape], str | N
 
 
 def files_of(path: Path) -> tuple[Path, ...]:
-    parts = [path.with_suffix(end) for end in _SHAPEFILE_PARTS if path.suffix.lower() == ".shp"]
-    return (path, *filter(Path.is_file, parts))
+    ends = _SHAPEFILE_PARTS if path.suffix.lower() == ".shp" else ()
+    parts = [path.with_suffix(form) for end in ends for form in (end.upper(), end)]
+    return (path, *{part.suffix.lower(): part for part in parts if part.is_file()}.values())
 
 
 def _read_json(path: Path) -> tuple[list[Shape], str | None]:
     with reading(path, "GeoJSON"):
-        document = json.loads(decode(path.read_bytes()))
+        document = json.loads(decode(path.read_bytes(), path))
         if isinstance(document, list):  # QuPath's older export
             document = {"features": document}
         if "features" not in document and "type" not in document:
@@ -76,9 +77,21 @@ def _read_layer(path: Path, variable: str | None) -> tuple[list[Shape], str | No
                 "LAYER/FIELD (--variable in `info`)."
             )
         chosen = wanted if wanted in layers else layers[0]
-        with fiona.open(name, layer=chosen, enabled_drivers=[driver]) as layer:
+        encoding = _unstated_encoding(path)
+        with fiona.open(name, layer=chosen, enabled_drivers=[driver], encoding=encoding) as layer:
             crs = layer.crs_wkt if layer.crs_wkt and "Undefined" not in layer.crs_wkt else None
             return list(_shapes([feature.__geo_interface__ for feature in layer])), crs
+
+
+def _unstated_encoding(path: Path) -> str | None:
+    """That of a shapefile's fields, where neither a .cpg nor the .dbf names a code page."""
+    parts = {part.suffix.lower(): part for part in files_of(path)}
+    data = parts[".dbf"].read_bytes() if ".dbf" in parts and ".cpg" not in parts else b""
+    if data[29:30] not in (b"\0", b"\x57"):  # none, or "that of this computer"
+        return None
+    records = int.from_bytes(data[8:10], "little")
+    names = [data[start : start + 11] for start in range(32, records - 1, 32)]
+    return encoding_of(b"".join([*names, data[records:]]), path)
 
 
 def _shapes(features: Sequence[Mapping[str, Any]]) -> Iterator[Shape]:

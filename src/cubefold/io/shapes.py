@@ -12,7 +12,7 @@ from rasterio.warp import transform_geom
 from cubefold.data.labels import Colour, Labels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError, notice, warn
-from cubefold.io.class_names import are_whole_numbers, number_classes, whole_number
+from cubefold.io.class_names import are_whole_numbers, number_classes, pair_off, whole_number
 from cubefold.io.formats import reading
 from cubefold.io.gdal import as_crs
 from cubefold.io.shape_files import (
@@ -107,7 +107,7 @@ def _class_field(path: Path, columns: dict[str, list[str]], variable: str | None
     usual = [key for key in _CLASS_FIELDS if key in columns]
     if usual and not asked:
         numeric = [key for key in usual if are_whole_numbers(columns[key])]
-        same = [key for key in numeric if _pair_off(columns[key], columns[usual[0]])]
+        same = [key for key in numeric if pair_off(columns[key], columns[usual[0]])]
         return (same or usual)[0]
     others = [key for key in columns if key not in _BOOKKEEPING] or list({"id"} & set(columns))
     # A QGIS layer starts with one field, "id", which people fill with the class.
@@ -117,10 +117,6 @@ def _class_field(path: Path, columns: dict[str, list[str]], variable: str | None
         f"{path} has the fields {', '.join(columns) or '(none)'}. Pick the one that holds the "
         "class with --label-variable (--variable in `info`), or call it 'class'."
     )
-
-
-def _pair_off(first: list[str], second: list[str]) -> bool:
-    return len(set(first)) == len(set(second)) == len(set(zip(first, second, strict=True)))
 
 
 def _cell(value: Any) -> str:

@@ -69,7 +69,8 @@ def body_lines(path: Path, rows: Rows, start: int) -> list[int]:
         line, above = lines[index], lines[index - 1]
         filled, word = filled_cells(rows[line]), first_word(line)
         is_total = word in _TOTALS and word not in map(first_word, lines[:index][-HEAD_ROWS:])
-        if not is_total and not is_note(filled):
+        is_stray = len(filled) == 1 and rows[line].startswith("," * (header.count(",") + 1))
+        if not (is_total or is_stray or is_note(filled)):
             break
         alone = end == index + 1 and (is_total or len(filled) == 1)
         if alone or line > above + rows[above].count("\n") + 1:

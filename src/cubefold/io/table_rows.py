@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from cubefold.errors import CubefoldError
-from cubefold.io.text import decode_lines
+from cubefold.io.text import read_lines
 
 Rows = dict[int, str]
 """The rows that are not blank, by their line from 1. Commas join a row's cells, so that a large
@@ -36,22 +36,19 @@ def filled_cells(row: str) -> list[str]:
     return [cell.replace(COMMA, ",") for cell in filled] if COMMA in row else filled
 
 
-def read_text(path: Path, data: bytes, count_names: CountNames) -> tuple[Rows, str]:
+def read_text(path: Path, count_names: CountNames) -> tuple[Rows, str]:
     """The rows, and what separates their cells in the file."""
-    lines = decode_lines(data) or [""]
+    lines = read_lines(path) or [""]
     if any("\0" in line or COMMA in line for line in lines):
         raise CubefoldError(f"{path} is not a table. Save it as CSV, TSV or .xlsx.")
     if declared := re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.IGNORECASE):
         separator, lines[0] = declared[1], ""
     else:
         separator = _choose_separator(lines, count_names)
-    try:
-        return _joined_rows(lines, separator), separator
-    except csv.Error as error:
-        raise CubefoldError(f"{path}, {error}") from error
+    return _joined_rows(path, lines, separator), separator
 
 
-def _joined_rows(lines: list[str], separator: str) -> Rows:
+def _joined_rows(path: Path, lines: list[str], separator: str) -> Rows:
     rows, numbered, between = {}, enumerate(lines, start=1), re.escape(separator)
     closed = re.compile(f'(?:(?:"[^"]*+"|[^"{between}]*+){between})*+"[^"]*+"')
     for number, line in numbered:
@@ -65,7 +62,7 @@ def _joined_rows(lines: list[str], separator: str) -> Rows:
                 line = "".join(pieces)
             else:
                 line = line.strip().replace("\t", " ") if separator == " " else line
-                cells = _quoted_cells(number, line, numbered, separator)
+                cells = _quoted_cells(path, number, line, numbered, separator)
                 line = ",".join(cell.replace(",", COMMA) for cell in cells)
         elif separator != ",":
             line = _joined(line, separator)
@@ -83,7 +80,7 @@ def _joined(line: str, separator: str) -> str:
 
 
 def _quoted_cells(
-    number: int, line: str, following: Iterator[tuple[int, str]], separator: str
+    path: Path, number: int, line: str, following: Iterator[tuple[int, str]], separator: str
 ) -> list[str]:
     """One row's cells; a cell in quotes may run on into the following lines."""
 
@@ -94,7 +91,8 @@ def _quoted_cells(
     try:
         return next(csv.reader(lines(), delimiter=separator, skipinitialspace=True))
     except csv.Error:
-        raise csv.Error(f'line {number}: a quotation mark (") is never closed. Close it.') from None
+        cause = 'a quotation mark (") is never closed. Close it.'
+        raise CubefoldError(f"{path}, line {number}: {cause}") from None
 
 
 def _choose_separator(lines: list[str], count_names: CountNames) -> str:
@@ -113,7 +111,10 @@ def _choose_separator(lines: list[str], count_names: CountNames) -> str:
     }
     agreeing = {mark: max(Counter(map(len, cuts[mark])).values(), default=0) for mark in present}
     likely = [mark for mark in present if 2 * agreeing[mark] > max(agreeing.values())]
-    return max(likely, key=lambda mark: max(map(count_names, cuts[mark])), default=",")
+    # Blanks would find two names in "patient id", so they get only lines that nothing else cuts.
+    bare = (re.sub(r"\d,\d", ".", line) for line in head if " " in likely)
+    cuts[" "] = [_leading_cells(line, " ") for line in bare if set(likely) & set(line) <= {" "}]
+    return max(likely, key=lambda mark: max([0, *map(count_names, cuts[mark])]), default=",")
 
 
 def _leading_cells(line: str, separator: str, most: int = 50) -> list[str]:

@@ -13,7 +13,7 @@ import numpy as np
 from cubefold.arrays.blocks import CACHE_BYTES, blocks, require_memory
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike, atomic_output
-from cubefold.io.formats import reading
+from cubefold.io.formats import first_bytes, reading
 from cubefold.io.table_layout import body_lines, column_key, find_header, has_row_names, to_width
 from cubefold.io.table_numbers import (
     decimal_mark,
@@ -105,12 +105,8 @@ class Table:
         values, index, parser = np.empty(shape), np.array(columns), json_parser()
         for block in blocks(len(self), 8 * len(columns), CACHE_BYTES // 4):
             plain = parse_plain(self._rows[block], len(self.header), index, decimal, parser)
-            rows = range(block.start, block.stop)
-            values[block] = (
-                [self._row_numbers(row, columns, decimal) for row in rows]
-                if plain is None
-                else plain
-            )
+            slow = (self._row_numbers(row, columns, decimal) for row in range(len(self))[block])
+            values[block] = list(slow) if plain is None else plain
         return values
 
     @cached_property
@@ -202,17 +198,16 @@ def _read_rows(path: Path, count_names: CountNames, sheet: str | None) -> tuple[
     if not path.is_file():
         raise CubefoldError(f"{path} is not a file. Check the path of the table.")
     require_memory(4 * path.stat().st_size, f"Reading {path}", "Split the table.")
-    with reading(path, "a table"):
-        data = path.read_bytes()
-    if data.startswith(b"PK\x03\x04"):
-        from cubefold.io.workbooks import read_workbook
-
-        return read_workbook(path, data, count_names, sheet), ""
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
+    if (start := first_bytes(path, 4)) == b"\xd0\xcf\x11\xe0":
         raise CubefoldError(
             f"{path} is an old or password-protected workbook. Save it as plain .xlsx or CSV."
         )
-    return read_text(path, data, count_names)
+    if start == b"PK\x03\x04":
+        from cubefold.io.workbooks import read_workbook
+
+        return read_workbook(path, count_names, sheet), ""
+    with reading(path, "a table"):
+        return read_text(path, count_names)
 
 
 def _cells(row: str) -> list[str]:

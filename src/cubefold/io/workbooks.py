@@ -4,8 +4,9 @@ import re
 import zipfile
 from datetime import date
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
@@ -16,32 +17,33 @@ from cubefold.io.table_numbers import format_row
 from cubefold.io.table_rows import COMMA, CountNames, Rows, filled_cells, is_filled
 
 
-def read_workbook(path: Path, data: bytes, count_names: CountNames, name: str | None) -> Rows:
+def read_workbook(path: Path, count_names: CountNames, name: str | None) -> Rows:
     """The named sheet, else the one that looks most like the table."""
     with reading(path, "an Excel workbook"):
-        archive = zipfile.ZipFile(BytesIO(data))
+        archive = zipfile.ZipFile(BytesIO(data := path.read_bytes()))
         size = sum(member.file_size for member in archive.infolist())
         require_memory(3 * size, f"Unpacking {path}", "Save it as CSV.")
-        book = CalamineWorkbook.from_filelike(BytesIO(data))
-        sheet = _choose_sheet(path, book, count_names, name)
+        sheet = _choose_sheet(path, data, count_names, name)
         grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         styles = (archive.read(part) for part in archive.namelist() if part.endswith("styles.xml"))
         if any(re.search(rb'formatCode="00+"', text) for text in styles) or _has_long_numbers(grid):
-            _spell_integers(grid, data, sheet.name)
+            grid = _SlowSheet(data, sheet.name).to_python()
         # A cell merged downward, such as one patient beside three images, belongs to each row.
         for (top, column), (bottom, _) in sheet.merged_cell_ranges:
             for row in grid[top + 1 : bottom + 1]:
-                if column < len(row) and row.count("") < len(row):
+                if row.count("") < len(row) and column < len(grid[top]):
+                    row += [""] * (column + 1 - len(row))
                     row[column] = grid[top][column]
         return _as_rows(grid)
 
 
-def _choose_sheet(path: Path, book: Any, count_names: CountNames, name: str | None) -> Any:
+def _choose_sheet(path: Path, data: bytes, count_names: CountNames, name: str | None) -> Any:
+    book = CalamineWorkbook.from_filelike(BytesIO(data))
     visible = {each.name: each.visible == SheetVisibleEnum.Visible for each in book.sheets_metadata}
     titles = [t for t in visible if name is None or t.strip().casefold() == name.strip().casefold()]
     if not titles:
         raise CubefoldError(f"{path} has no sheet {name!r}. Its sheets are: {', '.join(visible)}.")
-    sheets = [_load_sheet(path, book, title) for title in titles]
+    sheets = [_load_sheet(book, data, title) for title in titles]
 
     def promise(sheet: Any) -> tuple[bool, bool, int]:
         rows = map(filled_cells, _as_rows(sheet.to_python(nrows=40)).values())
@@ -57,16 +59,42 @@ def _choose_sheet(path: Path, book: Any, count_names: CountNames, name: str | No
     return best[0]
 
 
-def _load_sheet(path: Path, book: Any, title: str) -> Any:
+def _load_sheet(book: Any, data: bytes, title: str) -> Any:
     try:
         return book.get_sheet_by_name(title, load_merged_cells=True)
     except CalamineError as error:
         if "limit" not in str(error):
             raise
-        raise CubefoldError(
-            f"{path}: the sheet {title!r} spans over 100 million cells. Delete any stray cells "
-            "far from the table, or save it as CSV."
-        ) from error
+        return _SlowSheet(data, title)
+
+
+class _SlowSheet(NamedTuple):
+    """For what calamine lacks: formats, all digits, and sheets with a stray cell far away."""
+
+    data: bytes
+    name: str
+
+    def to_python(self, nrows: int | None = None, **_: bool) -> list[list[Any]]:
+        sheet = self._load(read_only=True)
+        sheet.reset_dimensions()  # many programs record them wrongly
+        return [list(map(_shown, row)) for row in islice(sheet.iter_rows(), nrows)]
+
+    @property
+    def merged_cell_ranges(self) -> list[Any]:
+        areas = self._load(read_only=False).merged_cells.ranges
+        return [((a.min_row - 1, a.min_col - 1), (a.max_row - 1, a.max_col - 1)) for a in areas]
+
+    def _load(self, read_only: bool) -> Any:
+        from openpyxl import load_workbook
+
+        return load_workbook(BytesIO(self.data), read_only=read_only, data_only=True)[self.name]
+
+
+def _shown(cell: Any) -> Any:
+    """Patient 007 may be stored as 7."""
+    if type(cell.value) is int and re.fullmatch("00+", cell.number_format):
+        return str(cell.value).zfill(len(cell.number_format))
+    return "" if cell.value is None else cell.value
 
 
 def _has_long_numbers(grid: list[list[Any]]) -> bool:
@@ -74,21 +102,10 @@ def _has_long_numbers(grid: list[list[Any]]) -> bool:
     return any(type(value) is float and 1e15 <= value < 1e30 for row in grid for value in row)
 
 
-def _spell_integers(grid: list[list[Any]], data: bytes, title: str) -> None:
-    """Patient 007 may be stored as 7. Only the slower openpyxl shows formats, and all digits."""
-    from openpyxl import load_workbook
-
-    sheet = load_workbook(BytesIO(data), read_only=True, data_only=True)[title]
-    sheet.reset_dimensions()  # many programs record them wrongly
-    for cell in (cell for row in sheet.iter_rows() for cell in row):
-        if type(cell.value) is int:
-            width = len(cell.number_format) if re.fullmatch("00+", cell.number_format) else 0
-            grid[cell.row - 1][cell.column - 1] = str(cell.value).zfill(width)
-
-
 def _as_rows(grid: list[list[Any]]) -> Rows:
-    texts = (format_row(row, ",", _cell_text, bare_integers=True).rstrip(",") for row in grid)
-    return {number: text for number, text in enumerate(texts, start=1) if is_filled(text)}
+    used = ((number, row) for number, row in enumerate(grid, 1) if row.count("") < len(row))
+    texts = ((n, format_row(row, ",", _cell_text, bare_integers=True)) for n, row in used)
+    return {number: text.rstrip(",") for number, text in texts if is_filled(text)}
 
 
 def _cell_text(value: Any) -> str:
