@@ -1,16 +1,18 @@
 import os
 import subprocess
 import sys
+import threading
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
 import pytest
 from threadpoolctl import threadpool_info
 
-from cubefold.errors import notice
-from cubefold.workflows.runner import Task, fingerprint, run_tasks
+from cubefold.errors import notice, warn
+from cubefold.workflows.runner import Task, attempt, fingerprint, run_tasks
 
 calls = []
 
@@ -98,3 +100,26 @@ def test_no_worker_outlives_its_parent(tmp_path, signal):
         parent.send_signal(signal)
     wait_until(lambda: not any(map(alive, family)))
     assert len(family) >= 2
+
+
+def test_tasks_on_threads_keep_their_own_remarks_and_leave_no_hook():
+    first_in, second_in, first_out = (threading.Event() for _ in range(3))
+
+    def speak(name, entered, awaited):
+        entered.set()
+        assert awaited.wait(30)
+        notice(f"from {name}")
+        warn("a doubt")
+
+    before = warnings.showwarning, list(warnings.filters)
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(attempt, 0, speak, ("first", first_in, second_in))
+        assert first_in.wait(30)
+        second = pool.submit(attempt, 1, speak, ("second", second_in, first_out))
+        first.add_done_callback(lambda _: first_out.set())
+    assert first.result()[1].remarks == ["from first", "a doubt"]
+    assert second.result()[1].remarks == ["from second", "a doubt"]
+    assert second.result()[1].doubts == ["a doubt"]
+    assert warnings.showwarning is before[0]
+    assert set(before[1]) <= set(warnings.filters)
+    assert ("always", None, Warning, None, 0) not in set(warnings.filters) - set(before[1])

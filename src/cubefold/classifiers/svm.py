@@ -1,5 +1,6 @@
 """An RBF support vector machine that chooses its own C and width."""
 
+import warnings
 from itertools import combinations, product
 from typing import ClassVar
 
@@ -136,7 +137,9 @@ def _choose(
                 if setting[1] == gamma and counts[setting] < first:
                     counts[setting] += trial.count_errors(setting[0])
 
-    thread_map(try_width, list(dict.fromkeys(g for _, g in candidates)), None, "Tuning the SVM")
+    # scikit-learn's checks swap the process's warning filters, and on threads leave their own.
+    with warnings.catch_warnings():
+        thread_map(try_width, list(dict.fromkeys(g for _, g in candidates)), None, "Tuning the SVM")
     errors = np.array(list(counts.values()))
     least, tested = errors.min(), sum(held.sum() for held in folds)
     standard_error = np.sqrt(max(least, 1) * (1 - least / tested))

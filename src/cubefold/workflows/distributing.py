@@ -50,7 +50,7 @@ class Consignment:
         model, outcomes = self._model, self._outcomes[strips]
         if error := next((each.error for each in outcomes if each.error), None):
             raise CubefoldError(error)
-        if doubt := outcomes[0].value["doubt"]:
+        for doubt in outcomes[0].doubts:
             warn(doubt)
         result = ClassMap(
             np.concatenate([each.value["classes"] for each in outcomes]),
@@ -72,6 +72,4 @@ def _map_strip(
     within[rows] = True if region is None else region
     part = model.predict(scene, within, **options)
     confidence = None if part.confidence is None else part.confidence[rows]
-    # Asked here, as the client would have to unpack a whole compressed cube to answer.
-    doubt = model.intake.doubt_units(model.intake(scene, options["resample"]))
-    return {"classes": part.values[rows], "confidence": confidence, "doubt": doubt}
+    return {"classes": part.values[rows], "confidence": confidence}

@@ -2,15 +2,14 @@
 
 import hashlib
 import json
-import logging
 import os
 import threading
 import time
 import warnings
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, fields
 from functools import cache
 from importlib.metadata import version
@@ -20,12 +19,13 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from cubefold.arrays.threads import count_workers
+from cubefold.arrays.threads import count_workers, limit_blas
 from cubefold.errors import CubefoldError, notice
 from cubefold.io.atomic import PathLike, atomic_output
 from cubefold.parameters import check_parameters
 from cubefold.progress import track
 from cubefold.workflows.cluster import connect, run_on_cluster
+from cubefold.workflows.remarks import collecting_remarks
 
 Finished = Generator[tuple[int, "Outcome"], None, None]
 
@@ -62,12 +62,14 @@ class Outcome:
     Attributes
     ----------
     remarks : the warnings and notices that it gave, which are kept and not shown
+    doubts : those of them that are our own warnings
     """
 
     value: Any = None
     error: str | None = None
     seconds: float = 0.0
     remarks: Sequence[str] = ()
+    doubts: Sequence[str] = ()
 
 
 def run_tasks(
@@ -187,11 +189,13 @@ def attempt(
     index: int, function: Callable[..., Any], arguments: tuple[Any, ...]
 ) -> tuple[int, Outcome]:
     """Run one task, wherever it has been sent."""
-    with _thread_pools().limit(limits=1), _collecting_remarks() as remarks:
+    # BLAS's limit is shared with a worker's other threads; OpenMP's is each thread's own.
+    with _openmp().limit(limits=1), limit_blas(1), collecting_remarks() as remarks:
         start = time.perf_counter()
         try:
             value = function(*arguments)
-            outcome = Outcome(value, None, time.perf_counter() - start, list(remarks))
+            doubts = [text for text, is_doubt in remarks.items() if is_doubt]
+            outcome = Outcome(value, None, time.perf_counter() - start, [*remarks], doubts)
             return index, _unpack(_pack(outcome))  # so that it equals one that is reused
         except Exception as error:
             kind = "" if isinstance(error, CubefoldError) else f"{type(error).__name__}: "
@@ -199,33 +203,12 @@ def attempt(
 
 
 @cache
-def _thread_pools() -> ThreadpoolController:
-    # The controller sees only the libraries that are already loaded.
+def _openmp() -> ThreadpoolController:
+    # This and limit_blas see only the libraries that are already loaded.
     import sklearn.base  # noqa: F401
     from scipy import linalg  # noqa: F401
 
-    return ThreadpoolController()
-
-
-@contextmanager
-def _collecting_remarks() -> Iterator[dict[str, None]]:
-    remarks: dict[str, None] = {}
-    logger = logging.getLogger("cubefold")
-    level = logger.level
-
-    def keep(record: logging.LogRecord) -> bool:
-        remarks[record.getMessage()] = None
-        return False
-
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda text, *_, **__: remarks.setdefault(str(text))
-        logger.addFilter(keep)
-        logger.setLevel(logging.INFO)
-        try:
-            yield remarks
-        finally:
-            logger.removeFilter(keep)
-            logger.setLevel(level)
+    return ThreadpoolController().select(user_api="openmp")
 
 
 def _pack(outcome: Outcome) -> dict[str, Any]:
