@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
 
@@ -137,7 +138,7 @@ def test_other_units_are_noticed(fields):
 @pytest.mark.filterwarnings("error")
 def test_padding_is_not_taken_for_other_units(fields):
     model = cf.fit(fields.cube, fields.labels)
-    fields.cube[:10] = -9999
+    fields.cube[:10] = 65535
     assert agreement(model.predict(fields.cube)[15:], fields.truth[15:]) > 0.9
 
 
@@ -189,3 +190,46 @@ def test_large_features_reach_their_file_without_being_held(fields, tmp_path, mo
 def test_a_spatial_model_refuses_bare_spectra(fields):
     with pytest.raises(cf.CubefoldError, match="surroundings"):
         cf.fit(fields.cube, fields.labels).predict(fields.cube[0])
+
+
+@pytest.mark.parametrize("normalise", ["none", "unit"])
+@pytest.mark.parametrize("dead", [0, np.nan])
+def test_a_band_that_died_after_training_is_named(fields, dead, normalise):
+    fields.cube[..., 2] = 0
+    model = cf.fit(fields.cube, fields.labels, bands="1-15", normalise=normalise)
+    fields.cube[..., [0, 7, 8]] = dead
+    with pytest.warns(cf.CubefoldWarning, match=r"relies on them: 7, 8\."):
+        model.predict(fields.cube)
+
+
+def test_training_scenes_in_two_units_are_named(fields):
+    with pytest.warns(cf.CubefoldWarning, match=r"scene 2 are about 1e\+04 times those of scene 1"):
+        cf.fit([fields.cube, fields.cube * 1e4], [fields.labels] * 2, "lda")
+
+
+def test_a_model_replaces_a_model_and_no_other_file(fields, tmp_path):
+    model = cf.fit(fields.cube, fields.labels, "lda", output=tmp_path / "model.zip")
+    model.save(tmp_path / "model.zip")
+    np.savez(other := tmp_path / "other.npz", cube=fields.cube)
+    for save in (model.save, lambda path: cf.fit(fields.cube, fields.labels, output=path)):
+        with pytest.raises(cf.CubefoldError, match="would be lost"):
+            save(other)
+    np.testing.assert_array_equal(cf.open_scene(other).read(), fields.cube)
+
+
+def test_a_map_that_cannot_be_held_is_refused(fields):
+    model = cf.fit(fields.cube, fields.labels, "lda")
+    huge = np.broadcast_to(fields.cube[:1, :1], (10**7, 10**7, 16))
+    for job in (model.predict, cf.suggest):
+        with pytest.raises(cf.CubefoldError, match="GB of memory"):
+            job(huge)
+
+
+def test_a_data_frame_with_missing_labels_is_learned_and_predicted(fields):
+    frame = pd.DataFrame(fields.cube[fields.labels > 0])
+    names = pd.Series(
+        [f"class {each}" for each in fields.labels[fields.labels > 0]], dtype="string"
+    )
+    model = cf.fit(frame, names.mask(names.index < 2))
+    assert sorted(model.names.values()) == sorted(set(names))
+    np.testing.assert_array_equal(model.predict(frame), model.predict(frame.to_numpy()))

@@ -7,6 +7,7 @@ import pkgutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ import numpy as np
 from cubefold.arrays.blocks import require_memory
 from cubefold.data.preparation import Preparation
 from cubefold.errors import CubefoldError
-from cubefold.io.atomic import PathLike, atomic_output
+from cubefold.io.atomic import PathLike, atomic_output, check_output
 from cubefold.io.npy import read_array
 from cubefold.stages.protocol import SAVED_KINDS, saved_as
 
@@ -25,6 +26,17 @@ VERSION = 1
 INDEX = "model.json"
 
 saved_as("preparation")(Preparation)
+
+
+def check_model_output(path: PathLike, inputs: Iterable[PathLike]) -> Path:
+    """As ``check_output``, and never in the place of a cube, a map or a table."""
+    path = check_output(path, inputs)
+    if path.suffix.lower() == ".cubefold" or not path.exists() or not path.stat().st_size:
+        return path
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as earlier:
+        if INDEX in earlier.namelist():
+            return path
+    raise CubefoldError(f"{path} is not a model, and would be lost. End the name in .cubefold.")
 
 
 def write_archive(path: PathLike, content: Any, inputs: Iterable[PathLike] = ()) -> None:
@@ -39,7 +51,8 @@ def write_archive(path: PathLike, content: Any, inputs: Iterable[PathLike] = ())
 
     index = {"format": FORMAT, "version": VERSION, "content": _encode(content, store)}
     text = json.dumps(index, indent=1).encode()
-    with atomic_output(path, inputs) as draft, zipfile.ZipFile(draft, "w") as archive:
+    path = check_model_output(path, inputs)
+    with atomic_output(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         # A ZipInfo has a fixed date, so that equal models give equal files.
         for name, data in {INDEX: text, **members}.items():
             archive.writestr(zipfile.ZipInfo(name), data)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cubefold.arrays.order import evenly
 from cubefold.arrays.scale import typical_peak
 from cubefold.data.preparation import Preparation, interpolation
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError, warn
+from cubefold.model.fill import USUAL_FILLS, spread_over, with_fill_as_no_data
 from cubefold.stages.protocol import have_data, saved_as
 
 SHIFT = 0.2
@@ -18,6 +18,9 @@ SHIFT = 0.2
 
 OTHER_UNITS = 30.0
 """A scene this many times brighter or darker than in training is probably in other units."""
+
+ENOUGH_PIXELS = 30
+"""In fewer, a band may be 0 by chance."""
 
 
 @saved_as("intake")
@@ -35,6 +38,7 @@ class Intake:
     brightness : float
         A bright training pixel's largest value, once prepared.
     references : which of "white" and "dark" the scenes were calibrated with, where that is known
+    idle_bands : which of the prepared bands were often 0 in training, where that is known
     """
 
     good_bands: np.ndarray
@@ -43,11 +47,13 @@ class Intake:
     calibrated: bool
     brightness: float
     references: tuple[str, ...] = ()
+    idle_bands: tuple[int, ...] | None = None
 
     @classmethod
     def of(cls, scenes: tuple[Scene, ...], spectra: np.ndarray) -> Intake:
         """From the training scenes, which must agree, and some of their prepared spectra."""
         first, preparation = scenes[0], scenes[0].preparation
+        idle = np.flatnonzero((spectra == 0).mean(axis=0) > 0.1)
         intake = cls(
             first.good_bands,
             first.with_preparation(Preparation()).wavelengths,
@@ -55,6 +61,7 @@ class Intake:
             bool(preparation.references),
             typical_peak(spectra),
             preparation.references,
+            None if preparation.normalise == "snv" else tuple(idle.tolist()),  # snv moves the zeros
         )
         for scene in scenes[1:]:
             intake._check_bands(scene, first.name, "Train on scenes with the same bands.")
@@ -92,29 +99,42 @@ class Intake:
             self._check_bands(scene, "the model", remedy)
         return scene.with_preparation(self._with_references(preparation, scene))
 
-    def check_units(self, prepared: Scene) -> None:
-        """Warn of a scene whose values are nowhere near those of the training data."""
-        if doubt := self.doubt_units(prepared):
-            warn(doubt)
-
-    def doubt_units(self, prepared: Scene) -> str | None:
-        """The text of that warning, if one is due."""
-        rows, columns, _ = prepared.shape
-        places = np.divmod(evenly(rows * columns, 97), columns)
-        if (white := prepared.preparation.white) is not None:
-            _check_raw(prepared.with_preparation(Preparation()).spectra(*places), white, prepared)
-        spectra = prepared.spectra(*places)
+    def inspect(self, prepared: Scene) -> Scene:
+        """Glance at a scene for an undeclared fill, dead bands and other units."""
+        places = spread_over(prepared)
+        prepared = with_fill_as_no_data(prepared, places, whole_bands=False)
+        preparation = prepared.preparation
+        if preparation.white is not None:
+            raw = prepared.with_preparation(Preparation())
+            _check_raw(raw.spectra(*places), preparation.white, prepared)
+        spectra = prepared.with_preparation(preparation.but(normalise="none")).spectra(*places)
+        self._check_dead_bands(spectra, prepared)
+        spectra = Preparation(normalise=preparation.normalise)(spectra, *places)
         spectra = spectra[have_data(spectra) & spectra.any(axis=1)]
         # The pixel most like the training data decides, since padding and background are not.
         ratios = np.abs(spectra).max(axis=1).astype(np.float64) / self.brightness
         ratio = min(ratios, key=lambda each: abs(np.log(each)), default=1)
-        if 1 / OTHER_UNITS < ratio < OTHER_UNITS:
-            return None
-        return (
-            f"The values of {prepared.name} are about {ratio:.2g} times those that the model "
-            "learned from. If they are in other units, the result is meaningless: convert "
-            "them, or fit with normalised spectra."
-        )
+        if not 1 / OTHER_UNITS < ratio < OTHER_UNITS:
+            warn(
+                f"The values of {prepared.name} are about {ratio:.2g} times those that the model "
+                "learned from. If they are in other units, the result is meaningless: convert "
+                "them, or fit with normalised spectra."
+            )
+        return prepared
+
+    def _check_dead_bands(self, spectra: np.ndarray, scene: Scene) -> None:
+        """Warn of bands that the model relies on, and that hold nothing in this scene."""
+        lit = np.isfinite(spectra) & ~np.isin(spectra, (0, *USUAL_FILLS))
+        dead = ~np.isfinite(spectra).any(axis=0)
+        if self.idle_bands is not None:
+            dead |= ~lit.any(axis=0) & ~np.isin(np.arange(len(dead)), self.idle_bands)
+        if dead.any() and lit.any(axis=1).sum() >= ENOUGH_PIXELS:
+            own = self.preparation.bands
+            bands = np.flatnonzero(dead) if own is None else own[dead]
+            warn(
+                f"These bands seem dead in {scene.name}, and the model relies on them: "
+                f"{', '.join(map(str, bands))}. For a sound result, fit without them (--bands)."
+            )
 
     def _with_references(self, preparation: Preparation, scene: Scene) -> Preparation:
         own = scene.preparation

@@ -111,6 +111,11 @@ class Model:
             )
         scene, region, files = self._prepare(data, within, resample)
         classes = self.classes.astype(np.min_scalar_type(self.classes.max()))
+        require_memory(
+            scene.shape[0] * scene.shape[1] * (classes.itemsize + 4 * confidence),
+            f"The map of {scene.name}",
+            f"Cut the scene into parts{', or leave out the confidence' * confidence}.",
+        )
         values = np.zeros(scene.shape[:2], classes.dtype)
         sureness = np.full(values.shape, np.nan, np.float32) if confidence else None
 
@@ -200,6 +205,8 @@ class Model:
     def as_samples(self, data: SceneLike | Samples) -> Samples | None:
         """The data as a sample set, if it is one or is an array shaped like the model's."""
         shape = self.sample_shape or (int(self.intake.good_bands.sum()),)
+        if hasattr(data, "columns") and hasattr(data, "to_numpy"):  # a data frame
+            return open_samples(data.to_numpy())
         if isinstance(data, np.ndarray) and (data.ndim == 2 or data.shape[1:] == shape):
             return Samples(data)
         return data if isinstance(data, Samples) else None
@@ -221,8 +228,7 @@ class Model:
         if isinstance(data, Samples):
             self._check_samples(data)
             data = data.as_scene()
-        scene = self.intake(data, resample)
-        self.intake.check_units(scene)
+        scene = self.intake.inspect(self.intake(data, resample))
         mask = None if within is None else open_mask(within, scene)
         files = (*scene.files, *self.files, *(mask.files if mask else ()))
         return scene, None if mask is None else mask.values != 0, files

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from cubefold.arrays.order import cap_classes, evenly, order_by_value
+from cubefold.arrays.scale import typical_peak
 from cubefold.data.pixels import Pixels
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError, notice, warn
 from cubefold.model.catalogue import make_estimators, name_of
-from cubefold.model.intake import Intake
+from cubefold.model.intake import OTHER_UNITS, Intake
 from cubefold.model.model import Model
 
 UNLABELLED = -1
@@ -45,7 +46,9 @@ def train(
     _check_can_be_frozen(embedding, decider)
     if device != "cpu" and "device" in embedding.get_params():
         embedding.set_params(device=device)
-    intake = Intake.of(pixels.scenes, np.asarray(pixels[pixels.order()[evenly(len(pixels), 1000)]]))
+    some = pixels[pixels.order()[evenly(len(pixels), 1000)]]
+    intake = Intake.of(pixels.scenes, spectra := np.asarray(some))
+    _check_units(some, spectra)
     labelled = np.flatnonzero(labels)
     classes = classes_to_learn(labels)
 
@@ -95,6 +98,20 @@ def classes_to_learn(labels: np.ndarray) -> np.ndarray:
             "Label at least two classes; a background needs a value of its own."
         )
     return classes
+
+
+def _check_units(pixels: Pixels, spectra: np.ndarray) -> None:
+    """Warn of training scenes that are nowhere near each other in brightness."""
+    peaks = [
+        (typical_peak(spectra[rows]), scene.name if scene.files else f"scene {number}")
+        for number, (scene, rows) in enumerate(pixels.by_scene(), start=1)
+    ]
+    (low, darkest), (high, brightest) = min(peaks), max(peaks)
+    if high > OTHER_UNITS * low:
+        warn(
+            f"The values of {brightest} are about {high / low:.2g} times those of {darkest}. If "
+            "they are in other units, the model is meaningless: convert them, or normalise."
+        )
 
 
 def _check_can_be_frozen(embedding: Any, decider: Any) -> None:

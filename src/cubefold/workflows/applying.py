@@ -114,7 +114,7 @@ def predict(
     if failures and len(sources) == 1:
         raise failures[0]
     if failures:
-        done = "" if folder is None else f" The others are in {folder}."
+        done = "" if folder is None or failures == results else f" The others are in {folder}."
         summary = f"{len(failures)} of {len(sources)} inputs could not be mapped.{done}"
         raise CubefoldError("\n".join([summary, *map(str, failures)]))
     return results if several else results[0]

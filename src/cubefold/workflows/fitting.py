@@ -7,9 +7,10 @@ from typing import Any
 from cubefold.arrays.device import check_device
 from cubefold.data.display import class_colours
 from cubefold.errors import CubefoldError, notice
-from cubefold.io.atomic import PathLike, check_output
+from cubefold.io.atomic import PathLike
 from cubefold.io.labels import LabelsLike, open_mask
 from cubefold.io.scenes import SceneLike
+from cubefold.model.archive import check_model_output
 from cubefold.model.catalogue import CLASSIFIERS, METHODS, find, name_of
 from cubefold.model.class_map import ClassMap, check_map_outputs, confidence_path
 from cubefold.model.model import Model
@@ -56,7 +57,7 @@ def fit(
     reading, settings = Reading.split(options)
     inputs = Labelled.open(data, labels, reading)
     if output is not None:
-        check_output(output, inputs.files)
+        check_model_output(output, inputs.files)
     model = fit_labelled(inputs, method, classifier, settings, device)
     if output is not None:
         model.save(output)

@@ -21,6 +21,7 @@ from cubefold.io.formats import format_by_name
 from cubefold.io.labels import LabelsLike, open_study_labels
 from cubefold.io.samples import is_sample_set, open_samples
 from cubefold.io.scenes import SceneLike, open_reference, open_scene
+from cubefold.model.fill import spread_over, with_fill_as_no_data
 
 DataLike = SceneLike | Samples
 
@@ -110,7 +111,8 @@ class Labelled:
                 raise CubefoldError(
                     f"{samples.name} is a sample set, with its own labels. Give it alone."
                 )
-            return cls([reading.prepare(samples.as_scene())], [samples.as_labels()], samples)
+            scene = reading.prepare(samples.as_scene())
+            return cls([scene], [samples.as_labels()], samples).without_fills()
 
         scenes = [each for each in opened if isinstance(each, Scene)]
         masks: Any = labels if several else [labels]
@@ -118,7 +120,7 @@ class Labelled:
             masks = [_own_labels(scene) for scene in scenes]
         if not isinstance(masks, list | tuple) or len(masks) != len(scenes):
             raise CubefoldError(f"There are {len(scenes)} scenes. Give a list of as many labels.")
-        return cls(scenes, open_study_labels(masks, scenes, reading.label_variable))
+        return cls(scenes, open_study_labels(masks, scenes, reading.label_variable)).without_fills()
 
     @property
     def sample_shape(self) -> tuple[int, ...] | None:
@@ -128,6 +130,15 @@ class Labelled:
     def files(self) -> tuple[Path, ...]:
         inputs: list[Scene | Labels] = [*self.scenes, *self.labels]
         return tuple(path for each in inputs for path in each.files)
+
+    def without_fills(self) -> Labelled:
+        """Take an undeclared fill for no-data. One in a label's window would spoil the model."""
+        scenes, drops_bands = [], len(self.sample_shape or ()) < 2
+        for scene, labels in zip(self.scenes, self.labels, strict=True):
+            marked = np.array(np.nonzero(labels.values))
+            places = np.hstack([spread_over(scene, 997), marked[:, evenly(marked.shape[1], 500)]])
+            scenes.append(with_fill_as_no_data(scene, (places[0], places[1]), drops_bands))
+        return Labelled(scenes, self.labels, self.samples)
 
     def without_empty_bands(self) -> Labelled:
         """Leave out bands that are mostly NaN, as water bands can be, lest every pixel be lost."""
@@ -204,7 +215,9 @@ def _labelled_samples(source: Any, labels: np.ndarray) -> Samples:
     if labels.dtype.kind not in "iu":
         from cubefold.io.class_names import number_classes
 
-        cells = ("" if label is None else str(label) for label in labels.tolist())
+        cells = (
+            "" if each is None or str(each) == "<NA>" else str(each) for each in labels.tolist()
+        )
         return Samples(values, *number_classes(cells, "the labels"))
     if labels.min() < 1:
         raise CubefoldError(

@@ -6,7 +6,8 @@ from typing import Any
 from cubefold.arrays.device import check_device
 from cubefold.data.preparation import Bands
 from cubefold.errors import notice
-from cubefold.io.atomic import PathLike, check_output
+from cubefold.io.atomic import PathLike
+from cubefold.model.archive import check_model_output
 from cubefold.model.cohort import CohortModel
 from cubefold.workflows.cohort.checking import MAX_SATURATED, as_share, open_for_learning
 from cubefold.workflows.cohort.learning import Lesson, gather, make_recipes
@@ -54,7 +55,7 @@ def fit(
     found = open_for_learning(whole.only(patients), variable, testing=False)
     inputs = (*found.files, *(path for entry in whole.entries for path in entry.paths.values()))
     if output is not None:
-        check_output(output, inputs)
+        check_model_output(output, inputs)
     gather(found, [recipe], [patients], random_state)
     found.judge_values(bands, limit)
     found.require()
