@@ -133,3 +133,17 @@ def test_the_demo_says_that_it_is_simulated(tmp_path):
     assert result.summary["right"] == 12
     assert "simulated" in str(result).splitlines()[0]
     assert "<title>A simulated" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.filterwarnings("ignore:.*no.data")
+@pytest.mark.parametrize("blank", ["0", "-9999"])
+def test_failed_readings_neither_train_nor_vote(tmp_path, blank):
+    table = simulate(tmp_path, spectra=10)
+    rows, models = read_rows(table), []
+    for cell in ("", blank):
+        for row in rows[::10]:
+            row.update(dict.fromkeys(list(row)[2:], cell))
+        models.append(cohort.fit(write_rows(table, rows)))
+    assert models[0].to_bytes() == models[1].to_bytes()
+    patients = cohort.diagnose(models[1], table, n_jobs=1).patients
+    assert [sum(each.images[0].votes.values()) for each in patients] == [9] * 6

@@ -17,6 +17,7 @@ from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.io.labels import open_mask
 from cubefold.io.scenes import open_reference, open_scene
+from cubefold.model.fill import GLANCE, with_fill_as_no_data
 from cubefold.workflows.cohort.table import Entry
 
 SAMPLE_SIZE = 400
@@ -36,14 +37,18 @@ class RegionScene(Scene):
         self.inside.flat[positions] = True
 
     def read(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
-        values = super().read(rows, columns)
-        values[~self.inside[rows, columns]] = np.nan
-        return values
+        return _blanked(super().read(rows, columns), self.inside[rows, columns])
 
     def spectra(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        values = super().spectra(rows, columns)
-        values[~self.inside[rows, columns]] = np.nan
-        return values
+        return _blanked(super().spectra(rows, columns), self.inside[rows, columns])
+
+
+def _blanked(values: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """A spectrum of zeros is padding or a failed reading, and has no data either."""
+    zeros = values[..., values.shape[-1] // 2] == 0
+    zeros[zeros] = ~values[zeros].any(axis=-1)
+    values[zeros | ~inside] = np.nan
+    return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +121,7 @@ class Region:
     def scene(self) -> RegionScene:
         """The calibrated cube, opened anew so that nothing unpacked outlives its use."""
         if self.entry.spectra is not None:
-            return RegionScene(self.outline, self.positions)
+            return self._within(self.outline)
         scene = open_scene(self.folder / self.entry.paths["image"], self.variable)
         frames: dict[str, Any] = {
             role: _frame(open_reference(self.folder / self.entry.paths[role], role), scene, role)
@@ -124,7 +129,12 @@ class Region:
         }
         lines: dict[str, Any] = {role: frame[len(frame) // 2] for role, frame in frames.items()}
         Preparation(**lines).check_references(scene.name)
-        return RegionScene(scene.with_preparation(Preparation(**frames)), self.positions)
+        return self._within(scene.with_preparation(Preparation(**frames)))
+
+    def _within(self, scene: Scene) -> RegionScene:
+        some = self.pixels(scene, evenly(len(self.positions), GLANCE))
+        scene = with_fill_as_no_data(scene, (some.rows, some.columns), whole_bands=False)
+        return RegionScene(scene, self.positions)
 
     def pixels(self, scene: Scene, which: np.ndarray | slice = slice(None)) -> Pixels:
         return Pixels((scene,), *np.divmod(self.positions[which].astype(np.intp), scene.shape[1]))

@@ -78,10 +78,8 @@ class Survey:
         if lacking > NOTICEABLE:
             suspects = "the mask and the references" if name else "the table"
             remedy = f"Check {suspects}, or leave such bands out with --bands."
-            message = f"{lacking:.0%} of {whole} has no data in some band. {remedy}"
+            message = f"{lacking:.0%} of {whole} has no data in some band, or is 0 in all. {remedy}"
             faults.append((message, lacking > 0.5))
-        if len(usable) and not usable.any():
-            faults.append((f"Every value in {whole} is 0. Check the file and the mask.", True))
         return faults
 
 
