@@ -96,6 +96,25 @@ def test_a_folder_can_be_used_again_until_its_mask_is_corrected(fields, tmp_path
         found.save(tmp_path)
 
 
+def test_a_round_without_a_mask_does_not_pass_a_corrected_one_off_as_its_own(fields, tmp_path):
+    mask = cf.suggest(fields.cube, fields.labels).save(tmp_path)[-1]
+    os.utime(tmp_path / "suggestions.png", (0, mask.stat().st_mtime - 600))
+    with pytest.raises(cf.CubefoldError, match=r"proposed\.png holds labels"):
+        cf.suggest(fields.cube, output=tmp_path)
+
+
+def test_a_folder_can_be_used_again_after_ctrl_c(fields, tmp_path, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    found = cf.suggest(fields.cube, fields.labels)
+    with monkeypatch.context() as patch:
+        patch.setattr("cubefold.report.suggestions._figure", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            found.save(tmp_path)
+    assert all(path.exists() for path in found.save(tmp_path))
+
+
 def test_answers_by_name_join_the_classes_of_those_names(fields, tmp_path):
     names = {2: "wheat", 5: "=soil", 9: "barley"}
     labels = cf.Labels(fields.labels, names)

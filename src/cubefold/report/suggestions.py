@@ -60,26 +60,25 @@ class Suggestions:
 
     def save(self, folder: PathLike) -> list[Path]:
         """Write the table, the points, the picture and any proposed mask. Returns their paths."""
-        paths = output_paths(folder, self.scene, self.proposed is not None, self.files)
+        paths = output_paths(folder, self.scene, self.files)
         write_table(paths[0], HEADER, self.table(), self.files)
         with atomic_output(paths[1], self.files) as draft:
             draft.write_text(json.dumps(_geojson(self), indent=1), encoding="utf-8")
-        if self.proposed is not None:
-            self.proposed.save(paths[3])
         with atomic_output(paths[2], self.files) as draft:
             _figure(self).savefig(draft, dpi=180)
-        return paths
+            if self.proposed is not None:
+                self.proposed.save(paths[3])
+            draft.touch()  # so that only a corrected mask is newer
+        return paths[: 3 if self.proposed is None else 4]
 
 
-def output_paths(
-    folder: PathLike, scene: Scene, with_mask: bool, inputs: tuple[Path, ...]
-) -> list[Path]:
+def output_paths(folder: PathLike, scene: Scene, inputs: tuple[Path, ...]) -> list[Path]:
     """Refuse a folder in which an input, or answers that were filled in, would be lost."""
     names = ["suggestions.csv", "suggestions.geojson", "suggestions.png"]
-    names += ["proposed.png" if scene.georeference is None else "proposed.tif"] * with_mask
+    names += ["proposed.png" if scene.georeference is None else "proposed.tif"]
     paths = [check_output(Path(folder) / name, inputs) for name in names]
     checks = _table_has_answers, _points_have_answers, None, _mask_was_corrected
-    for path, has_answers in zip(paths, checks, strict=False):
+    for path, has_answers in zip(paths, checks, strict=True):
         if has_answers and path.exists() and has_answers(path):
             raise CubefoldError(f"{path} holds labels, which would be lost. Choose another folder.")
     return paths

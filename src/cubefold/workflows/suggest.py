@@ -19,6 +19,7 @@ from cubefold.workflows.auto import map_with_auto, require_room
 from cubefold.workflows.inputs import Labelled, Reading
 
 MOST = 1000
+SMALLER = "Cut out a part of the scene."
 
 
 def suggest(
@@ -51,16 +52,17 @@ def suggest(
     cube = how.open(scene)
     if not isinstance(cube, Scene):
         raise CubefoldError(f"{cube.name} is a sample set, and suggestions are places in a scene.")
+    require_room(cube, 0, SMALLER)
     first = np.zeros(cube.shape[:2], np.uint8) if labels is None else labels
     given = add_labels(open_labels(first, cube, how.label_variable), add, cube)
     mask = None if within is None else open_mask(within, cube)
     files = (*cube.files, *given.files, *(mask.files if mask else ()))
     can_map = len(given.classes) > 1
     if output is not None:
-        output_paths(output, cube, can_map, files)
+        output_paths(output, cube, files)
 
-    require_room(cube, len(given.classes), "Cut out a part of the scene.")
-    inputs = Labelled([cube], [given])
+    require_room(cube, len(given.classes), SMALLER)
+    inputs = Labelled([cube], [given]).without_fills()
     proposed, views = map_with_auto(inputs, mask) if can_map else (None, _views(inputs, mask))
     allowed = _open_places(views, given, mask)
     if len(allowed) < count:
@@ -70,7 +72,7 @@ def suggest(
     known = np.flatnonzero((given.values != 0) & views.present)
     places, gains = choose_places(views, allowed, doubt, known, min(count, len(allowed)))
     rows, columns = np.divmod(places, cube.shape[1])
-    result = Suggestions(rows, columns, gains, proposed, cube, files)
+    result = Suggestions(rows, columns, gains, proposed, inputs.scenes[0], files)
     if output is not None:
         result.save(output)
     return result
