@@ -148,3 +148,10 @@ def test_the_commands_take_a_set_of_images(name, images, tmp_path):
     assert_array_equal(
         cf.load_model(model).transform(cf.Samples(X)), fitted.transform(cf.Samples(X))
     )
+
+
+@pytest.mark.parametrize("shape", [(5, 48), (5, 6, 8), (8, 6)])
+def test_images_of_another_shape_are_refused_by_their_shape(rng, shape):
+    method = cf.TensorLPP(2).fit(rng.random((20, 8, 6)))
+    with pytest.raises(cf.CubefoldError, match=r"fitted on samples of shape \(8, 6\)"):
+        method.transform(rng.random(shape))

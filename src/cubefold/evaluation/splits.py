@@ -229,7 +229,8 @@ class MaskSplit(BaseCrossValidator):
             if shared := np.count_nonzero(sides[0] & sides[1]):
                 raise CubefoldError(
                     f"{shared:,} labelled samples are in both the training and the test mask. "
-                    "Leave out the test mask to test on all that does not train."
+                    "Take them out of one; or give all the labels and the training mask alone, "
+                    "to test on the rest."
                 )
             for side, role in zip(sides, ("training", "test"), strict=True):
                 if not side.any():

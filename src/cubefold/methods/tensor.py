@@ -174,13 +174,9 @@ class TensorEmbedding(Embedding):
     def _project(self, table: Table) -> np.ndarray:
         project = self._sample_projection()
         if not isinstance(table, Pixels):
-            if table.shape[1:] == self.mean_.shape:
-                return project(table.reshape(len(table), -1))
             if table.ndim > 2 or not self.needs_positions:
-                raise CubefoldError(
-                    f"{type(self).__name__} was fitted on samples of shape {self.mean_.shape}, "
-                    f"but these have shape {table.shape[1:]}."
-                )
+                self._check_shape(table.shape[1:])
+                return project(table.reshape(len(table), -1))
         elif self.needs_positions and table.are_few(self.window_):
             batches = (table[block] for block in blocks(len(table), self.mean_.nbytes))
             patches = (batch.windows(self.window_, np.float64) for batch in batches)
@@ -195,7 +191,16 @@ class TensorEmbedding(Embedding):
             patches = np.asarray(X, np.float64)
             super()._check_samples(patches.reshape(-1, patches.shape[-1]), reset)
             return patches
+        if not reset and self.mean_.ndim > 1 and not self.needs_positions:
+            self._check_shape(np.shape(X)[1:])  # scikit-learn would call the rows features
         return super()._check_samples(X, reset)
+
+    def _check_shape(self, shape: tuple[int, ...]) -> None:
+        if shape != self.mean_.shape:
+            raise CubefoldError(
+                f"{type(self).__name__} was fitted on samples of shape {self.mean_.shape}, "
+                f"but these have shape {shape}."
+            )
 
     def _flat_size(self) -> int:
         return self.mean_.shape[-1] if self.needs_positions else self.mean_.size
