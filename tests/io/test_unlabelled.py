@@ -34,7 +34,7 @@ def test_a_marker_reads_as_zero(tmp_path, caplog, name, marker):
 
 def test_zeros_beside_no_data_are_unlabelled_with_a_warning():
     with pytest.warns(cf.CubefoldWarning, match="If 0 is a class"):
-        assert cf.Labels([[-9999, 0, 1]]).values.tolist() == [[0, 0, 1]]
+        assert cf.open_labels([[-9999, 0, 1]]).values.tolist() == [[0, 0, 1]]
 
 
 @pytest.mark.parametrize(

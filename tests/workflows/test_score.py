@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import tifffile
 from click.testing import CliRunner
 from PIL import Image
 from sklearn import metrics
@@ -86,6 +87,25 @@ def test_a_map_numbered_from_zero_is_not_scored_as_wrong():
         cf.score(from_zero, TRUTH)
     assert cf.score(from_zero, TRUTH, first_class=0).overall == 100
     assert cf.score(from_zero, TRUTH, first_class=1).overall == 0
+
+
+@pytest.mark.filterwarnings("error::cubefold.CubefoldWarning")
+@pytest.mark.parametrize("form", ["nan", "masked", "marker", "tiff", "envi"])
+def test_no_data_in_a_map_from_zero_stays_unclassified(tmp_path, form):
+    stored = np.where(MAP, MAP - 1, 255).astype(np.uint8)
+    tifffile.imwrite(tmp_path / "map.tif", stored, extratags=[(42113, "s", 0, "255")])  # no-data
+    stored.tofile(tmp_path / "map.img")
+    (tmp_path / "map.hdr").write_text(
+        "ENVI\nsamples = 4\nlines = 3\nbands = 1\ndata type = 1\ndata ignore value = 255"
+    )
+    given = {
+        "nan": np.where(MAP, MAP - 1, np.nan),
+        "masked": np.ma.masked_equal(stored, 255),
+        "marker": np.where(MAP, MAP - 1, -9999),
+        "tiff": tmp_path / "map.tif",
+        "envi": tmp_path / "map.hdr",
+    }[form]
+    np.testing.assert_equal(cf.score(given, TRUTH, first_class=0).rows, cf.score(MAP, TRUTH).rows)
 
 
 @pytest.mark.parametrize(("truth", "message"), [(TRUTH.T, "transposed"), (0 * TRUTH, "No pixel")])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from cubefold.data.georeference import Georeference
-from cubefold.errors import CubefoldError, notice, warn
+from cubefold.errors import CubefoldError, notice
 
 Colour = tuple[int, int, int]
 
@@ -26,6 +26,11 @@ class Labels:
     georeference : Georeference, optional
     files : tuple of Path
         The files that the labels came from. Messages name the first; none is ever overwritten.
+
+    Attributes
+    ----------
+    missing : booleans of shape (rows, columns), or None
+        The unlabelled pixels that were given as no-data and not as 0, if there are any.
     """
 
     def __init__(
@@ -38,7 +43,7 @@ class Labels:
         files: tuple[Path, ...] = (),
     ) -> None:
         self.files = files
-        self.values = _as_classes(values, self.name)
+        self.values, self.missing = _as_classes(values, self.name)
         self.names = dict(names or {})
         self.colours = dict(colours or {})
         self.georeference = georeference
@@ -117,20 +122,6 @@ def as_labels(labels: Labels | ArrayLike) -> Labels:
     return labels if isinstance(labels, Labels) else Labels(labels)
 
 
-def without_nodata(values: np.ndarray, nodata: float | None, name: object) -> np.ndarray:
-    """Labels with 0 for no-data. A file that has both may have meant its 0 as a class."""
-    if not nodata:
-        return values
-    with np.errstate(over="ignore"):
-        missing = np.isnan(values) if np.isnan(nodata) else values == nodata
-    if missing.any() and not values.all():
-        warn(
-            f"{name} has no-data ({nodata:g}) and also {np.count_nonzero(values == 0):,} pixels "
-            "of 0, which are unlabelled too. If 0 is a class, number the classes from 1."
-        )
-    return np.where(missing, 0, values)
-
-
 def _run_ends(flat: np.ndarray) -> np.ndarray:
     """A map is mostly runs of one class, which are far fewer to sort than its pixels."""
     ends = np.ones(flat.size, bool)
@@ -142,10 +133,11 @@ def _is_numeric(value: object) -> bool:
     return isinstance(value, int | float | np.number | np.ndarray | Labels)
 
 
-def _as_classes(given: ArrayLike, name: str) -> np.ndarray:
+def _as_classes(given: ArrayLike, name: str) -> tuple[np.ndarray, np.ndarray | None]:
+    """The values with 0 for no-data, and where that is."""
     if isinstance(given, str | Path):
         raise CubefoldError(f"Open the labels first: open_labels({str(given)!r}, scene).")
-    values = np.asarray(given.filled(0) if hasattr(given, "filled") else given)
+    values = np.asarray(given)
     if values.ndim == 3 and values.shape[2] == 1:
         values = values[:, :, 0]
     if values.ndim != 2 or values.dtype.kind not in "buif":
@@ -154,11 +146,16 @@ def _as_classes(given: ArrayLike, name: str) -> np.ndarray:
             f"these have shape {values.shape} and type {values.dtype}."
         )
     if values.dtype.kind == "b":
-        return values.astype(np.uint8)
-    if values.dtype.kind != "u" and (negative := values < 0).any():
-        values = _without_marker(values, negative, name)
+        values = values.astype(np.uint8)
+    missing = np.isnan(values) if values.dtype.kind == "f" else np.zeros(values.shape, bool)
+    if hasattr(given, "filled"):
+        missing |= np.ma.getmaskarray(np.asanyarray(given)).reshape(values.shape)
+    if values.dtype.kind != "u" and (values < 0).any():
+        _check_marker(values[~missing], name)
+        missing |= values < 0
+    if has_gaps := missing.any():
+        values = np.where(missing, 0, values)
     if values.dtype.kind == "f":
-        values = np.where(np.isnan(values), 0, values)
         odd = (values != np.round(values)) | (np.abs(values) > np.float64(2**53))
         if odd.any():
             raise CubefoldError(
@@ -166,15 +163,18 @@ def _as_classes(given: ArrayLike, name: str) -> np.ndarray:
                 "If they were resized, resize them by nearest neighbour."
             )
         values = values.astype(np.int64)
-    return values
+    return values, missing if has_gaps else None
 
 
-def _without_marker(values: np.ndarray, negative: np.ndarray, name: str) -> np.ndarray:
-    """Put 0 for the -1 of scikit-learn, or for a GIS's no-data such as -9999."""
-    marker = values[negative].max()
-    if -99 < marker != -1 or values[negative].min() != marker:
+def _check_marker(values: np.ndarray, name: str) -> None:
+    """Refuse negative labels, but for the -1 of scikit-learn or a GIS's no-data such as -9999."""
+    negative = values[values < 0]
+    if not negative.size:
+        return
+    marker = negative.max()
+    if -99 < marker != -1 or negative.min() != marker:
         raise CubefoldError(
-            f"{name}: the label {values[negative].min():g} is negative. "
+            f"{name}: the label {negative.min():g} is negative. "
             "Mark unlabelled pixels with 0, and number the classes from 1."
         )
     if marker == -1 and not values.all():
@@ -187,5 +187,4 @@ def _without_marker(values: np.ndarray, negative: np.ndarray, name: str) -> np.n
             f"{name}: the negative label -1 may be a class, as no label is above 1. "
             "Mark unlabelled pixels with 0, and number the classes from 1."
         )
-    notice(f"{name}: took the {np.count_nonzero(negative):,} labels of {marker:g} for unlabelled.")
-    return without_nodata(values, marker, name)
+    notice(f"{name}: took the {negative.size:,} labels of {marker:g} for unlabelled.")

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from cubefold.data.labels import Labels, without_nodata
+from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError, notice
 from cubefold.io.atomic import PathLike
 from cubefold.io.formats import SUFFIXES, file_format, reading
-from cubefold.io.legend import LEGEND_KEY, parse_legend
+from cubefold.io.legend import LEGEND_KEY, mask_nodata, parse_legend
 from cubefold.io.matlab import list_matlab
 from cubefold.io.npy import list_npy, list_npz
 from cubefold.io.stored_array import StoredArray
@@ -130,7 +130,7 @@ def read_labels(
     ]
     values = array.load()
     with reading(path, "labels"):
-        values = without_nodata(values, array.attributes.get("nodata"), path)
+        values = mask_nodata(values, array.attributes.get("nodata"))
         legend = parse_legend(arrays[LEGEND_KEY].load().item()) if LEGEND_KEY in arrays else ()
     return Labels(values, *legend, files=(path,))
 

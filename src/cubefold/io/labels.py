@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from cubefold.data.labels import Labels, as_labels
 from cubefold.data.scene import Scene
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError, notice, warn
 from cubefold.io import containers, envi
 from cubefold.io.atomic import PathLike
 from cubefold.io.formats import file_format
@@ -72,6 +72,15 @@ def open_mask(source: LabelsLike, scene: Scene) -> Labels:
     return region
 
 
+def open_from_zero(source: LabelsLike, variable: str | None) -> Labels:
+    """Open a map whose classes count from 0, and number them from 1. No-data stays unlabelled."""
+    labels = _read(source, None, variable, classes=False).labels
+    values = labels.values.astype(np.int64) + 1
+    if labels.missing is not None:
+        values[labels.missing] = 0
+    return Labels(values, georeference=labels.georeference, files=labels.files)
+
+
 def _read(
     source: LabelsLike, scene: Scene | None, variable: str | None, classes: bool = True
 ) -> Mask:
@@ -81,6 +90,8 @@ def _read(
         mask = _read_file(Path(source).expanduser(), scene, variable, classes)
     else:
         mask = Mask(as_labels(source))
+    if classes and mask.labels is not source:
+        _warn_of_zeros(mask.labels)
     if scene is not None:
         mask.labels.check_covers(scene.shape, scene.name)
         _check_place(mask.labels, scene)
@@ -113,6 +124,17 @@ def _read_file(path: Path, scene: Scene | None, variable: str | None, classes: b
     from cubefold.io.points import read_points
 
     return _from_list(read_points(path, scene), "points")
+
+
+def _warn_of_zeros(labels: Labels) -> None:
+    """Labels that have no-data as well may have meant their 0 as a class."""
+    if labels.missing is None:
+        return
+    if zeros := np.count_nonzero((labels.values == 0) & ~labels.missing):
+        warn(
+            f"{labels.name} has no-data and also {zeros:,} pixels of 0, which are unlabelled too. "
+            "If 0 is a class, number the classes from 1."
+        )
 
 
 def _from_list(labels: Labels, how: str) -> Mask:

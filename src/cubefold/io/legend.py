@@ -6,7 +6,7 @@ import numpy as np
 
 from cubefold.arrays.blocks import require_memory
 from cubefold.data.display import class_colours
-from cubefold.data.labels import Colour, Labels, without_nodata
+from cubefold.data.labels import Colour, Labels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 
@@ -59,10 +59,15 @@ def stored_pixels(scene: Scene) -> np.ndarray:
 
 
 def class_values(scene: Scene) -> np.ndarray:
-    """The single band of a label file, with no-data as unlabelled."""
+    """The single band of a label file, with its no-data masked."""
     if scene.source.shape[2] != 1:
         raise CubefoldError(
             f"{scene.name} has {scene.source.shape[2]} bands, but labels have one. "
             "If it is the cube, give it before the labels."
         )
-    return without_nodata(stored_pixels(scene)[:, :, 0], scene.nodata, scene.name)
+    return mask_nodata(stored_pixels(scene)[:, :, 0], scene.nodata)
+
+
+def mask_nodata(values: np.ndarray, nodata: float | None) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.ma.masked_array(values, values == nodata) if nodata else values

@@ -26,8 +26,18 @@ HEADER_BYTES = 128
 _COMPRESSED = 15
 _NUMERIC_CLASSES = range(6, 16)
 _COMPLEX, _LOGICAL = 0x800, 0x200
-_TYPES = {1: "i1", 3: "i2", 5: "i4", 12: "i8", 7: "f4", 9: "f8"}
-_TYPES |= {2: "u1", 4: "u2", 6: "u4", 13: "u8"}
+_TYPES = {
+    1: "i1",
+    2: "u1",
+    3: "i2",
+    4: "u2",
+    5: "i4",
+    6: "u4",
+    7: "f4",
+    9: "f8",
+    12: "i8",
+    13: "u8",
+}
 
 
 def scan(path: Path, order: str) -> Iterator[tuple[str, StoredArray] | None]:

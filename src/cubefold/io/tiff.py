@@ -45,23 +45,24 @@ def read_mask(path: Path) -> Mask:
     with open_raster(path) as raster:
         scene = _scene(path, structure, raster)
         text = raster.tags().get(LEGEND_KEY)
-        legend = parse_legend(text) if text else None
+        legend = parse_legend(text) if text else ()
         indexed = not legend and raster.colorinterp[0].name == "palette"
         table = np.array(list(raster.colormap(1).values())) if indexed else None
         has_colour = raster.count in (3, 4) or raster.colorinterp[-1].name == "alpha"
         is_picture = has_colour and raster.count <= 4 and scene.source.dtype == np.uint8
-    if legend:
-        mask = Mask(Labels(class_values(scene), *legend, files=scene.files))
-    elif is_picture:
+    if is_picture and not legend:
         picture = stored_pixels(scene)
         picture = picture[:, :, [0, 0, 0, 1]] if picture.shape[2] == 2 else picture
         mask = from_picture(picture, path, structure.lossy)
-    elif table is not None:
-        mask = from_palette(class_values(scene), table, path, zero_is_blank=scene.nodata == 0)
-    elif scene.georeference and scene.nodata is not None:
-        mask = Mask(Labels(class_values(scene), files=scene.files))
     else:
-        mask = from_greys(class_values(scene), path, structure.lossy)
+        stored = Labels(class_values(scene), *legend, files=scene.files)
+        if table is not None:
+            mask = from_palette(stored.values, table, path, zero_is_blank=scene.nodata == 0)
+        elif legend or (scene.georeference and scene.nodata is not None):
+            mask = Mask(stored)
+        else:
+            mask = from_greys(stored.values, path, structure.lossy)
+        mask.labels.missing = stored.missing
     mask.labels.georeference, mask.labels.files = scene.georeference, scene.files
     return mask
 

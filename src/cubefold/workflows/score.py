@@ -13,7 +13,13 @@ from cubefold.errors import CubefoldError, warn
 from cubefold.evaluation.metrics import MOST_CLASSES, Accuracy
 from cubefold.io.atomic import PathLike
 from cubefold.io.formats import file_format
-from cubefold.io.labels import LabelsLike, open_labels, open_mask, open_study_labels
+from cubefold.io.labels import (
+    LabelsLike,
+    open_from_zero,
+    open_labels,
+    open_mask,
+    open_study_labels,
+)
 from cubefold.report.score import Score
 from cubefold.workflows.inputs import is_path
 
@@ -96,12 +102,9 @@ def _open_alike(
     needs_ground = is_path(truth) and file_format(Path(truth).expanduser()) in ("shapes", "table")
     grounds: list[Any] = [None, None]
     if variable or needs_ground or first == 0:
-        opened = open_labels(class_map, variable=variable)
+        opened = (open_from_zero if first == 0 else open_labels)(class_map, variable=variable)
         grounds[0] = _ground(opened)
-        class_map = opened if variable else class_map
-        if first == 0:
-            values = opened.values.astype(np.int64) + 1
-            class_map = Labels(values, georeference=opened.georeference, files=opened.files)
+        class_map = opened if variable or first == 0 else class_map
     if label_variable:
         truth = open_labels(truth, grounds[0], label_variable)
     try:
