@@ -155,3 +155,8 @@ def test_images_of_another_shape_are_refused_by_their_shape(rng, shape):
     method = cf.TensorLPP(2).fit(rng.random((20, 8, 6)))
     with pytest.raises(cf.CubefoldError, match=r"fitted on samples of shape \(8, 6\)"):
         method.transform(rng.random(shape))
+
+
+def test_one_size_that_is_too_large_for_the_colours_is_told_a_size_for_each_mode(rng):
+    with pytest.raises(cf.CubefoldError, match="such as 5x5x3"):
+        cf.TensorLPP(5).fit(rng.random((20, 8, 6, 3)))

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.pipeline import make_pipeline
 
 import cubefold as cf
@@ -233,3 +234,12 @@ def test_a_data_frame_with_missing_labels_is_learned_and_predicted(fields):
     model = cf.fit(frame, names.mask(names.index < 2))
     assert sorted(model.names.values()) == sorted(set(names))
     np.testing.assert_array_equal(model.predict(frame), model.predict(frame.to_numpy()))
+
+
+@pytest.mark.parametrize("shape", [(6, 5), (6, 5, 3)])
+def test_a_model_of_images_takes_a_single_image(rng, tmp_path, shape):
+    labels = np.repeat([1, 2], 5)
+    images = np.array([100 * each + rng.integers(0, 50, shape) for each in labels], np.uint8)
+    model = cf.fit(images, labels)
+    Image.fromarray(images[-1]).save(path := tmp_path / "one.png")
+    assert model.predict(path).tolist() == cf.predict(model, path).tolist() == [2]

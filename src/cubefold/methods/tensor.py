@@ -158,7 +158,15 @@ class TensorEmbedding(Embedding):
         """What each mode is reduced to. None stands for the default."""
         wanted = self.n_components
         if not isinstance(wanted, Sequence):
-            return [1, 1, wanted] if self.needs_positions else [wanted] * len(modes)
+            if self.needs_positions:
+                return [1, 1, wanted]
+            if wanted is not None and min(modes) < wanted <= max(modes):
+                fitting = "x".join(str(min(wanted, size)) for size in modes)
+                raise CubefoldError(
+                    f"n_components={wanted} is for every mode, and a sample's shape is {modes}. "
+                    f"Give a size for each, such as {fitting}, or a tuple in Python."
+                )
+            return [wanted] * len(modes)
         if len(wanted) != len(modes):
             raise CubefoldError(
                 f"n_components={tuple(wanted)} needs one size for each mode of a sample, "

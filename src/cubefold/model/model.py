@@ -15,6 +15,7 @@ from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
+from cubefold.io.formats import format_by_name
 from cubefold.io.labels import LabelsLike, open_mask
 from cubefold.io.samples import is_sample_set, open_samples
 from cubefold.io.scenes import SceneLike, open_scene
@@ -203,8 +204,11 @@ class Model:
         return f"<Model {self.summary}>"
 
     def as_samples(self, data: SceneLike | Samples) -> Samples | None:
-        """The data as a sample set, if it is one or is an array shaped like the model's."""
+        """The data as a sample set, if it is one, or is an array or image like the model's."""
         shape = self.sample_shape or (int(self.intake.good_bands.sum()),)
+        if isinstance(data, str | os.PathLike):
+            is_image = len(shape) > 1 and format_by_name(Path(data)) in ("image", "tiff")
+            return open_samples(data, image_shape=self.image_shape) if is_image else None
         if hasattr(data, "columns") and hasattr(data, "to_numpy"):  # a data frame
             return open_samples(data.to_numpy())
         if isinstance(data, np.ndarray) and (data.ndim == 2 or data.shape[1:] == shape):

@@ -17,7 +17,6 @@ from cubefold.data.preparation import Bands
 from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError, notice
-from cubefold.io.formats import format_by_name
 from cubefold.io.labels import LabelsLike, open_study_labels
 from cubefold.io.samples import is_sample_set, open_samples
 from cubefold.io.scenes import SceneLike, open_reference, open_scene
@@ -60,9 +59,7 @@ class Reading:
         """A prepared scene, or a sample set as :func:`open_samples` gives it."""
         if isinstance(source, Samples):
             return source
-        if is_path(source) and (
-            is_sample_set(source, self.variable) or _is_image(source, image_shape)
-        ):
+        if is_path(source) and is_sample_set(source, self.variable):
             return open_samples(
                 source,
                 self.variable,
@@ -183,11 +180,6 @@ class Labelled:
 
 def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
-
-
-def _is_image(path: Any, image_shape: Any) -> bool:
-    """Whether this is one sample for a model of images."""
-    return image_shape not in ("auto", None) and format_by_name(Path(path)) in ("image", "tiff")
 
 
 def _is_vector(labels: Any) -> bool:
