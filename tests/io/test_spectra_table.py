@@ -100,3 +100,17 @@ def test_real_spectra_saved_in_another_locale_are_the_same(real_data, tmp_path):
     assert (len(clean), len(clean.names), len(set(clean.groups))) == (439, 3, 22)
     for field in ("values", "labels", "groups", "wavelengths"):
         np.testing.assert_array_equal(getattr(saved, field), getattr(clean, field))
+
+
+@pytest.mark.parametrize(
+    "name", ["Patient No.", "PatientNumber", "case", "Case_ID", "donor", "animal id", "患者编号"]
+)
+def test_other_names_for_a_patient_keep_them_together(read, name):
+    samples = read(table(f"{name},label,450,500,550", "17,a,", "23,b,"))
+    assert samples.groups.tolist() == ["17", "23"]
+
+
+@pytest.mark.parametrize("name", ["patient_id", "PatientID", "donor"])
+def test_arrays_have_the_same_names_for_a_patient(tmp_path, name):
+    np.savez(tmp_path / "set.npz", X=VALUES, y=[1, 2], **{name: [17, 23]})
+    assert open_samples(tmp_path / "set.npz").groups.tolist() == ["17", "23"]

@@ -165,3 +165,8 @@ def test_features_keep_any_georeference_in_a_geotiff(tmp_path, rng, place):
         assert raster.transform[:6] == pytest.approx(place.transform)
         assert (raster.crs and ":".join(raster.crs.to_authority())) == place.crs
         assert raster.descriptions[3] == "Feature 4"
+
+
+def test_a_map_may_be_a_plain_array(tmp_path):
+    write_map(tmp_path / "map.png", [[1, 2], [0, 7]])
+    assert cf.open_labels(tmp_path / "map.png").values.tolist() == [[1, 2], [0, 7]]

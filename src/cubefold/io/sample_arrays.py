@@ -13,11 +13,15 @@ from cubefold.errors import CubefoldError, notice
 from cubefold.io.class_names import number_classes, unify_spellings
 from cubefold.io.containers import Arrays, choose, cube_names, find_wavelengths, list_arrays
 from cubefold.io.formats import file_format
+from cubefold.io.group_names import GROUP_NAMES
 from cubefold.io.legend import LEGEND_KEY, parse_legend
 
 _SAMPLE_NAMES = ("fea", "x", "features", "spectra", "samples", "images", "data")
 _LABEL_NAMES = ("gnd", "y", "labels", "label", "classes", "class", "target", "targets", "diagnosis")
-_GROUP_NAMES = ("groups", "group", "patient", "patients", "subject", "subjects")
+_GROUP_NAMES = (
+    *("groups", "group", "patient", "patients", "subject", "subjects"),
+    *(name.replace(" ", gap) for name in GROUP_NAMES for gap in ("_", "")),
+)
 _SMALLEST_SIDE = 8
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from cubefold.data.samples import Samples
 from cubefold.errors import CubefoldError, notice, warn
 from cubefold.io.class_names import fold_name, number_classes, unify_spellings
+from cubefold.io.group_names import GROUP_NAMES
 from cubefold.io.table_layout import column_key
 from cubefold.io.table_numbers import parse_number
 from cubefold.io.tables import Table, read_table
@@ -18,10 +19,6 @@ LABEL_COLUMNS = (
     *("label", "labels", "class", "classes", "class name", "label name", "diagnosis", "gnd"),
     *("category", "target", "class id", "class label", "类别", "标签", "诊断"),
     *("species", "crop", "land cover", "material", "tissue", "type"),
-)
-GROUP_COLUMNS = (
-    *("patient", "patient id", "subject", "subject id", "group", "groups", "group id"),
-    *("患者", "病人", "分组"),
 )
 ID_COLUMNS = (
     *("id", "sample id", "sample", "sample name", "spectrum id", "spectrum", "name", "file"),
@@ -47,7 +44,7 @@ def read_spectra(
 ) -> Samples:
     """Read the bands, and the label, group and ID columns where there are any."""
     asked = [name for name in (label_column, group_column) if name]
-    table = read_table(path, [*asked, *LABEL_COLUMNS, *GROUP_COLUMNS, *ID_COLUMNS], sheet)
+    table = read_table(path, [*asked, *LABEL_COLUMNS, *GROUP_NAMES, *ID_COLUMNS], sheet)
     return spectra_from(table, label_column, group_column)
 
 
@@ -58,7 +55,7 @@ def spectra_from(
     label = table.require(label_column) if label_column else table.find(*LABEL_COLUMNS)
     if label is None and table.find("x") is None:
         label = table.find("y")
-    group = table.require(group_column) if group_column else table.find(*GROUP_COLUMNS)
+    group = table.require(group_column) if group_column else table.find(*GROUP_NAMES)
     if group == label and not (label_column and group_column):
         label, group = (None, group) if group_column else (label, None)
     identity = _id_column(table)
@@ -110,7 +107,7 @@ def _groups(table: Table, column: int) -> np.ndarray | None:
 
 def _band_columns(table: Table, taken: set[int | None]) -> tuple[list[int], np.ndarray | None]:
     """The largest family of numbered names; failing that, the other columns of numbers."""
-    known = set(map(column_key, (*LABEL_COLUMNS, *GROUP_COLUMNS, *ID_COLUMNS, *_PLACE_COLUMNS)))
+    known = set(map(column_key, (*LABEL_COLUMNS, *GROUP_NAMES, *ID_COLUMNS, *_PLACE_COLUMNS)))
     free = [column for column, name in enumerate(table.header) if name and column not in taken]
     families: dict[str, dict[int, tuple[float, str | None]]] = {}
     for column in free:

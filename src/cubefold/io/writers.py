@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cubefold.data.display import false_colour
 from cubefold.data.georeference import Georeference
-from cubefold.data.labels import Labels
+from cubefold.data.labels import Labels, as_labels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.io import envi
@@ -28,9 +29,9 @@ def check_raster_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path
     return path
 
 
-def write_map(path: PathLike, labels: Labels, inputs: Iterable[PathLike] = ()) -> None:
+def write_map(path: PathLike, labels: Labels | ArrayLike, inputs: Iterable[PathLike] = ()) -> None:
     """Write a map in its own label values, with its names, colours and georeference."""
-    path = Path(path).expanduser()
+    path, labels = Path(path).expanduser(), as_labels(labels)
     kind = _output_format(path)
     if kind == "envi":
         header, data = envi.output_pair(path, inputs)

@@ -21,12 +21,13 @@ from cubefold.io.class_names import (
     unify_spellings,
     whole_number,
 )
+from cubefold.io.group_names import PATIENT_NAMES
 from cubefold.io.spectra_table import spectra_from
 from cubefold.io.tables import Table, read_table
 from cubefold.workflows.cohort.notices import one_notice_of_each_kind
 
 COLUMNS = {
-    "patient": ("patient", "patient id", "patient no", "subject", "subject id", "患者", "病人"),
+    "patient": PATIENT_NAMES,
     "diagnosis": ("diagnosis", "disease", "label", "class", "诊断"),
     "role": ("role", "split"),
     "image": ("image", "image file", "image path", "cube", "图像"),
