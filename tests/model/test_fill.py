@@ -12,26 +12,46 @@ def padded(cube, fill):
 
 
 @pytest.mark.parametrize("method", ["auto", "tlapslrg"])
-@pytest.mark.parametrize("fill", [-9999, -32768, -3.4028235e38, -3.4e38])
+@pytest.mark.parametrize("fill", [0, -9999, -32768, -3.4028235e38, -3.4e38])
 def test_an_undeclared_fill_gives_the_map_that_nan_does(fields, fill, method):
+    if fill == 0:  # labelled zeros would be a class
+        fields.labels[:, :5] = 0
     found, wanted = (
         cf.classify(padded(fields.cube, each), fields.labels, method) for each in (fill, np.nan)
     )
     assert_array_equal(found, wanted)
 
 
-def test_a_model_of_a_whole_scene_leaves_the_padding_of_another_blank(fields):
-    model = cf.fit(fields.cube, fields.labels)
-    found, wanted = (model.predict(padded(fields.cube, each)) for each in (-9999, np.nan))
+@pytest.mark.parametrize("normalise", ["none", "snv"])
+@pytest.mark.parametrize("fill", [0, -9999])
+def test_a_model_of_a_whole_scene_leaves_the_padding_of_another_blank(fields, fill, normalise):
+    model = cf.fit(fields.cube, fields.labels, normalise=normalise)
+    found, wanted = (model.predict(padded(fields.cube, each)) for each in (fill, np.nan))
     assert_array_equal(found, wanted)
 
 
-def test_a_filled_band_is_left_out_of_training_and_blanks_no_map(fields):
+@pytest.mark.parametrize(("level", "normalise"), [(0, "none"), (0, "unit"), (2, "snv")])
+def test_zeros_that_are_labelled_as_a_class_are_data(fields, level, normalise):
+    cube, labels = cf.Scene(padded(fields.cube, level)), fields.labels.copy()
+    cube = cube.prepare(normalise=normalise)
+    labels[:, :5] = 0
+    labels[::3, 1] = 99
+    for found in (cf.classify(cube, labels), cf.fit(cube, labels, "none").predict(cube)):
+        assert (found[:, :3] == 99).all()
+
+
+def test_a_black_sample_and_a_photograph_s_black_are_data(fields):
+    assert np.asarray(cf.classify(padded(fields.cube[..., :3], 0), fields.truth, "none")).all()
+    model = cf.fit(fields.cube[fields.labels > 0], fields.labels[fields.labels > 0])
+    assert model.predict(np.zeros((2, 16))).all()
+
+
+def test_a_filled_band_is_left_out_of_training_and_refused_later(fields):
     fields.cube[:] *= 1000
     earlier = cf.fit(fields.cube, fields.labels, "lda")
     fields.cube[..., 3] = -9999
-    with pytest.warns(cf.CubefoldWarning, match=r"relies on them: 3\."):
-        assert np.asarray(earlier.predict(fields.cube)).all()
+    with pytest.raises(cf.CubefoldError, match=r"relies on them: 3\."):
+        earlier.predict(fields.cube)
     model = cf.fit(padded(fields.cube, -9999), fields.labels)
     assert model.intake.n_bands == 15
     assert np.mean(np.asarray(model.predict(fields.cube)) == fields.truth) > 0.9

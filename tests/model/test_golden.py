@@ -1,4 +1,4 @@
-"""Model files as the first release wrote them, of a simulated scene. Never write these again."""
+"""Model files as releases wrote them, of a simulated scene. Never write these again."""
 
 import pkgutil
 import re
@@ -23,6 +23,14 @@ def test_a_file_of_the_first_release_gives_the_answers_that_it_gave_then(name):
     np.testing.assert_array_equal(result, then[f"{name}_map"])
     np.testing.assert_allclose(model.transform(scene), then[f"{name}_features"], atol=1e-4)
     assert (result.names, result.colours[2]) == ({2: "肾小球", 5: "tubule"}, (1, 2, 3))
+
+
+def test_a_file_with_idle_bands_still_knows_them():
+    model, then = cf.load_model(GOLDEN / "idle_bands.cubefold"), np.load(GOLDEN / "answers.npz")
+    cube = then["cube"].copy()
+    cube[..., 1] = 0
+    assert model.intake.idle_bands == (1,)
+    np.testing.assert_array_equal(model.predict(cube), np.load(GOLDEN / "idle_bands.npy"))
 
 
 def test_a_cohort_model_of_the_first_release_gives_the_calls_that_it_gave_then():

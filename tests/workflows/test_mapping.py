@@ -193,14 +193,21 @@ def test_a_spatial_model_refuses_bare_spectra(fields):
         cf.fit(fields.cube, fields.labels).predict(fields.cube[0])
 
 
-@pytest.mark.parametrize("normalise", ["none", "unit"])
+@pytest.mark.parametrize("normalise", ["none", "unit", "snv"])
 @pytest.mark.parametrize("dead", [0, np.nan])
-def test_a_band_that_died_after_training_is_named(fields, dead, normalise):
+def test_a_band_that_died_after_training_is_refused(fields, dead, normalise):
     fields.cube[..., 2] = 0
     model = cf.fit(fields.cube, fields.labels, bands="1-15", normalise=normalise)
     fields.cube[..., [0, 7, 8]] = dead
-    with pytest.warns(cf.CubefoldWarning, match=r"relies on them: 7, 8\."):
+    with pytest.raises(cf.CubefoldError, match=r"relies on them: 7, 8\."):
         model.predict(fields.cube)
+
+
+def test_a_band_that_only_a_few_pixels_light_is_not_dead(fields):
+    model = cf.fit(fields.cube, fields.labels, "lda")
+    fields.cube[..., 7] = 0
+    fields.cube[-1, -2, 7] = 1
+    assert np.asarray(model.predict(fields.cube)).all()
 
 
 def test_training_scenes_in_two_units_are_named(fields):

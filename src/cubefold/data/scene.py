@@ -44,7 +44,14 @@ class Scene:
     georeference : Georeference, optional
     files : tuple of Path
         The files that the scene came from. Messages name the first; none is ever overwritten.
+
+    Attributes
+    ----------
+    padded : bool
+        Whether a prepared spectrum that is 0 in every band reads as NaN.
     """
+
+    padded = False
 
     def __init__(
         self,
@@ -109,7 +116,7 @@ class Scene:
             "Read it by windows: scene.read(rows=slice(0, 100)).",
         )
         values = self._decode(self.source[rows, columns])
-        return self.preparation(values, row_index[:, None], column_index)
+        return self._unpad(self.preparation(values, row_index[:, None], column_index))
 
     def spectra(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The spectra at the given positions, of shape (positions, bands)."""
@@ -117,7 +124,7 @@ class Scene:
             stored = self.source[rows, columns]
         else:
             stored = _gather_by_strips(self.source, rows, columns)
-        return self.preparation(self._decode(stored), rows, columns)
+        return self._unpad(self.preparation(self._decode(stored), rows, columns))
 
     def pixels(self, within: Labels | ArrayLike | None = None) -> Pixels:
         """All pixels, or those where ``within`` is not 0, in row-major order."""
@@ -213,6 +220,13 @@ class Scene:
             values *= self.gain.astype(values.dtype)
         if self.offset is not None:
             values += self.offset.astype(values.dtype)
+        return values
+
+    def _unpad(self, values: np.ndarray) -> np.ndarray:
+        # One band rules out nearly every pixel.
+        if self.padded and (zeros := values[..., values.shape[-1] // 2] == 0).any():
+            zeros[zeros] = ~values[zeros].any(axis=-1)
+            values[zeros] = np.nan
         return values
 
     def _for_good_bands(self, given: ArrayLike, what: str, or_one: bool = False) -> np.ndarray:

@@ -15,6 +15,9 @@ INTEGER_FLOORS = (-32767, -32768)
 FLOAT_FLOOR = -1e38
 """Below this lies the least float32, however a GIS has rounded it."""
 
+FEW_BANDS = 4
+"""With no more than these, as in a photograph, a pixel may well be 0 in all."""
+
 GLANCE = 97
 """How many pixels of a scene are looked at before it is mapped."""
 
@@ -23,6 +26,17 @@ def spread_over(scene: Scene, count: int = GLANCE) -> Places:
     """The rows and columns of some pixels from all over a scene."""
     rows, columns, _ = scene.shape
     return np.divmod(evenly(rows * columns, count), columns)
+
+
+def with_zeros_as_no_data(scene: Scene, places: Places) -> Scene:
+    """The scene, with no data in the spectra of zeros that pad flight lines and mosaics."""
+    if scene.padded or scene.shape[2] <= FEW_BANDS:
+        return scene
+    if not scene.spectra(*places).any(axis=1).all():
+        notice(f"{scene.name}: took the pixels that are 0 in every band for no-data.")
+    scene = scene.with_preparation(scene.preparation)
+    scene.padded = True
+    return scene
 
 
 def with_fill_as_no_data(scene: Scene, places: Places, whole_bands: bool) -> Scene:

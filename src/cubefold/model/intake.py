@@ -6,11 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cubefold.arrays.blocks import CACHE_BYTES, blocks
 from cubefold.arrays.scale import typical_peak
 from cubefold.data.preparation import Preparation, interpolation
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError, warn
-from cubefold.model.fill import USUAL_FILLS, spread_over, with_fill_as_no_data
+from cubefold.model.fill import (
+    USUAL_FILLS,
+    spread_over,
+    with_fill_as_no_data,
+    with_zeros_as_no_data,
+)
 from cubefold.stages.protocol import have_data, saved_as
 
 SHIFT = 0.2
@@ -38,7 +44,7 @@ class Intake:
     brightness : float
         A bright training pixel's largest value, once prepared.
     references : which of "white" and "dark" the scenes were calibrated with, where that is known
-    idle_bands : which of the prepared bands were often 0 in training, where that is known
+    idle_bands : which of the prepared bands were 0 in some training pixel, where that is known
     """
 
     good_bands: np.ndarray
@@ -50,10 +56,10 @@ class Intake:
     idle_bands: tuple[int, ...] | None = None
 
     @classmethod
-    def of(cls, scenes: tuple[Scene, ...], spectra: np.ndarray) -> Intake:
+    def of(cls, scenes: tuple[Scene, ...], spectra: np.ndarray, unnormalised: np.ndarray) -> Intake:
         """From the training scenes, which must agree, and some of their prepared spectra."""
         first, preparation = scenes[0], scenes[0].preparation
-        idle = np.flatnonzero((spectra == 0).mean(axis=0) > 0.1)
+        blank = _is_blank(unnormalised) | ~spectra.any(axis=1, keepdims=True)  # flat, under snv
         intake = cls(
             first.good_bands,
             first.with_preparation(Preparation()).wavelengths,
@@ -61,7 +67,7 @@ class Intake:
             bool(preparation.references),
             typical_peak(spectra),
             preparation.references,
-            None if preparation.normalise == "snv" else tuple(idle.tolist()),  # snv moves the zeros
+            tuple(np.flatnonzero(blank.any(axis=0)).tolist()),
         )
         for scene in scenes[1:]:
             intake._check_bands(scene, first.name, "Train on scenes with the same bands.")
@@ -99,16 +105,18 @@ class Intake:
             self._check_bands(scene, "the model", remedy)
         return scene.with_preparation(self._with_references(preparation, scene))
 
-    def inspect(self, prepared: Scene) -> Scene:
-        """Glance at a scene for an undeclared fill, dead bands and other units."""
+    def inspect(self, prepared: Scene, is_set: bool) -> Scene:
+        """Glance at a scene or a sample set for an undeclared fill, dead bands and other units."""
         places = spread_over(prepared)
         prepared = with_fill_as_no_data(prepared, places, whole_bands=False)
+        if not is_set and self.idle_bands is not None and len(self.idle_bands) < self.n_bands:
+            prepared = with_zeros_as_no_data(prepared, places)  # the model has seen none
         preparation = prepared.preparation
         if preparation.white is not None:
             raw = prepared.with_preparation(Preparation())
             _check_raw(raw.spectra(*places), preparation.white, prepared)
-        spectra = prepared.with_preparation(preparation.but(normalise="none")).spectra(*places)
-        self._check_dead_bands(spectra, prepared)
+        plain = prepared.prepare(normalise="none")
+        self._check_dead_bands(spectra := plain.spectra(*places), plain, is_set)
         spectra = Preparation(normalise=preparation.normalise)(spectra, *places)
         spectra = spectra[have_data(spectra) & spectra.any(axis=1)]
         # The pixel most like the training data decides, since padding and background are not.
@@ -122,19 +130,35 @@ class Intake:
             )
         return prepared
 
-    def _check_dead_bands(self, spectra: np.ndarray, scene: Scene) -> None:
-        """Warn of bands that the model relies on, and that hold nothing in this scene."""
-        lit = np.isfinite(spectra) & ~np.isin(spectra, (0, *USUAL_FILLS))
-        dead = ~np.isfinite(spectra).any(axis=0)
-        if self.idle_bands is not None:
-            dead |= ~lit.any(axis=0) & ~np.isin(np.arange(len(dead)), self.idle_bands)
-        if dead.any() and lit.any(axis=1).sum() >= ENOUGH_PIXELS:
+    def _check_dead_bands(self, spectra: np.ndarray, scene: Scene, is_set: bool) -> None:
+        """Refuse a scene that holds nothing in a band that the model relies on.
+
+        A sample set gets a warning, as a part of each image may have been covered on purpose.
+        """
+        relied_on = np.ones(spectra.shape[1], bool)
+        relied_on[slice(None) if self.idle_bands is None else list(self.idle_bands)] = False
+
+        def is_dead(values: np.ndarray) -> np.ndarray:
+            return (~np.isfinite(values) | (_is_blank(values) & relied_on)).all(axis=0)
+
+        dead, lit = is_dead(spectra), np.isfinite(spectra) & ~_is_blank(spectra)
+        if lit.any(axis=1).sum() < ENOUGH_PIXELS:
+            return
+        # A glance can miss a few bright objects on a dark ground.
+        for strip in blocks(scene.shape[0], scene.shape[1] * spectra[0].nbytes, 4 * CACHE_BYTES):
+            if not dead.any():
+                return
+            dead &= is_dead(scene.read(strip).reshape(-1, len(dead)))
+        if dead.any():
             own = self.preparation.bands
             bands = np.flatnonzero(dead) if own is None else own[dead]
-            warn(
-                f"These bands seem dead in {scene.name}, and the model relies on them: "
-                f"{', '.join(map(str, bands))}. For a sound result, fit without them (--bands)."
+            message = (
+                f"These bands hold nothing in {scene.name}, and the model relies on them: "
+                f"{', '.join(map(str, bands))}. Fit it without them (--bands)."
             )
+            if not is_set:
+                raise CubefoldError(message)
+            warn(message)
 
     def _with_references(self, preparation: Preparation, scene: Scene) -> Preparation:
         own = scene.preparation
@@ -192,6 +216,10 @@ def _check_raw(spectra: np.ndarray, white: np.ndarray, scene: Scene) -> None:
             f"{scene.name} seems to be calibrated already: its values reach {peak:.2g}, and the "
             f"white reference {full:.0f}. Give the raw cube, or fit on calibrated cubes."
         )
+
+
+def _is_blank(values: np.ndarray) -> np.ndarray:
+    return np.isin(values, (0, *USUAL_FILLS))
 
 
 def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:

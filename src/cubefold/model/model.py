@@ -229,10 +229,11 @@ class Model:
         self, data: Scene | Samples, within: LabelsLike | None, resample: bool
     ) -> tuple[Scene, np.ndarray | None, tuple[Path, ...]]:
         """The prepared scene, the region to do, and the files that a result must not replace."""
+        is_set = isinstance(data, Samples)
         if isinstance(data, Samples):
             self._check_samples(data)
             data = data.as_scene()
-        scene = self.intake.inspect(self.intake(data, resample))
+        scene = self.intake.inspect(self.intake(data, resample), is_set)
         mask = None if within is None else open_mask(within, scene)
         files = (*scene.files, *self.files, *(mask.files if mask else ()))
         return scene, None if mask is None else mask.values != 0, files

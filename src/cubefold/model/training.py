@@ -47,7 +47,9 @@ def train(
     if device != "cpu" and "device" in embedding.get_params():
         embedding.set_params(device=device)
     some = pixels[pixels.order()[evenly(len(pixels), 1000)]]
-    intake = Intake.of(pixels.scenes, spectra := np.asarray(some))
+    plain = tuple(scene.prepare(normalise="none") for scene in pixels.scenes)
+    unnormalised = np.asarray(Pixels(plain, some.rows, some.columns, some.scene_index))
+    intake = Intake.of(pixels.scenes, spectra := np.asarray(some), unnormalised)
     _check_units(some, spectra)
     labelled = np.flatnonzero(labels)
     classes = classes_to_learn(labels)

@@ -20,7 +20,7 @@ from cubefold.errors import CubefoldError, notice
 from cubefold.io.labels import LabelsLike, open_study_labels
 from cubefold.io.samples import is_sample_set, open_samples
 from cubefold.io.scenes import SceneLike, open_reference, open_scene
-from cubefold.model.fill import spread_over, with_fill_as_no_data
+from cubefold.model.fill import spread_over, with_fill_as_no_data, with_zeros_as_no_data
 
 DataLike = SceneLike | Samples
 
@@ -133,8 +133,12 @@ class Labelled:
         scenes, drops_bands = [], len(self.sample_shape or ()) < 2
         for scene, labels in zip(self.scenes, self.labels, strict=True):
             marked = np.array(np.nonzero(labels.values))
-            places = np.hstack([spread_over(scene, 997), marked[:, evenly(marked.shape[1], 500)]])
-            scenes.append(with_fill_as_no_data(scene, (places[0], places[1]), drops_bands))
+            rows, columns = marked = marked[:, evenly(marked.shape[1], 500)]
+            places = np.hstack([spread_over(scene, 997), marked])
+            scene = with_fill_as_no_data(scene, (places[0], places[1]), drops_bands)
+            if self.samples is None and not _zeros_are_a_class(scene, labels, rows, columns):
+                scene = with_zeros_as_no_data(scene, spread_over(scene))
+            scenes.append(scene)
         return Labelled(scenes, self.labels, self.samples)
 
     def without_empty_bands(self) -> Labelled:
@@ -180,6 +184,13 @@ class Labelled:
 
 def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+def _zeros_are_a_class(scene: Scene, labels: Labels, rows: np.ndarray, columns: np.ndarray) -> bool:
+    """Whether black pixels were labelled on purpose, and not just by a stroke over the border."""
+    is_black = np.count_nonzero(scene.spectra(rows, columns), axis=1) == 0
+    classes = labels.values[rows, columns]
+    return any(is_black[classes == each].mean() > 0.1 for each in np.unique(classes[is_black]))
 
 
 def _is_vector(labels: Any) -> bool:

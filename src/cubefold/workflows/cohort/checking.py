@@ -116,7 +116,7 @@ class Check:
         for index, region in self.regions.items():
             self._compare_references(index, references, "most others have")
             try:
-                Intake.of((usual.outline, region.outline), np.ones((1, 1)))
+                Intake.of((usual.outline, region.outline), *np.ones((2, 1, 1)))
             except CubefoldError as error:
                 self.note(index, str(error))
 

@@ -33,22 +33,19 @@ class RegionScene(Scene):
 
     def __init__(self, scene: Scene, positions: np.ndarray) -> None:
         vars(self).update(vars(scene))
+        self.padded = True  # in a patient's data, zeros are a failed reading
         self.inside = np.zeros(scene.shape[:2], bool)
         self.inside.flat[positions] = True
 
     def read(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
-        return _blanked(super().read(rows, columns), self.inside[rows, columns])
+        values = super().read(rows, columns)
+        values[~self.inside[rows, columns]] = np.nan
+        return values
 
     def spectra(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return _blanked(super().spectra(rows, columns), self.inside[rows, columns])
-
-
-def _blanked(values: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """A spectrum of zeros is padding or a failed reading, and has no data either."""
-    zeros = values[..., values.shape[-1] // 2] == 0
-    zeros[zeros] = ~values[zeros].any(axis=-1)
-    values[zeros | ~inside] = np.nan
-    return values
+        values = super().spectra(rows, columns)
+        values[~self.inside[rows, columns]] = np.nan
+        return values
 
 
 @dataclass(frozen=True, eq=False)
