@@ -104,6 +104,18 @@ def test_spaces_inside_names_do_not_separate(read, separator, bands):
     assert read("\n".join(map(separator.join, rows)), expect=known).header == header
 
 
+@pytest.mark.parametrize("form", ["{} {} {}\t", "\t{} {} {}", "{}  {}\t{}"])
+def test_spaces_separate_beside_a_tab(read, form):
+    rows = [("patient", "450", "500"), ("A", "1", "2"), ("B", "3", "4")]
+    table = read("\n".join(form.format(*row) for row in rows))
+    assert (table.header, table.text(1)) == (["patient", "450", "500"], ["1", "3"])
+
+
+@pytest.mark.parametrize(("name", "cell"), [("patient tag", "A"), ("tag", "patient A")])
+def test_a_known_word_inside_a_cell_does_not_make_spaces_separate(read, name, cell):
+    assert read(f"{name}\t450\n{cell}\t1\n{cell}\t2\n").header == [name, "450"]
+
+
 def test_spaces_separate_where_the_header_has_decimal_commas(read):
     table = read("patient 450,5 451,5\nA 0,1 0,2\nB 0,3 0,4\n")
     assert table.numbers([1, 2]).tolist() == [[0.1, 0.2], [0.3, 0.4]]

@@ -114,6 +114,11 @@ def _choose_separator(lines: list[str], count_names: CountNames) -> str:
     # Blanks would find two names in "patient id", so they get only lines that nothing else cuts.
     bare = (re.sub(r"\d,\d", ".", line) for line in head if " " in likely)
     cuts[" "] = [_leading_cells(line, " ") for line in bare if set(likely) & set(line) <= {" "}]
+    if set(likely) == {"\t", " "} and not any(map(count_names, cuts["\t"])):
+        # A typed table may mix tabs and blanks. Its header then has as many words as its rows.
+        words = [line.split() for line in islice(filter(str.strip, lines), 20)]
+        if len(set(map(len, words))) == 1:
+            cuts[" "].append(words[0][:50])
     return max(likely, key=lambda mark: max([0, *map(count_names, cuts[mark])]), default=",")
 
 
