@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 from cubefold import CubefoldError, CubefoldWarning, open_samples
 
@@ -114,3 +115,9 @@ def test_other_names_for_a_patient_keep_them_together(read, name):
 def test_arrays_have_the_same_names_for_a_patient(tmp_path, name):
     np.savez(tmp_path / "set.npz", X=VALUES, y=[1, 2], **{name: [17, 23]})
     assert open_samples(tmp_path / "set.npz").groups.tolist() == ["17", "23"]
+
+
+@pytest.mark.parametrize("note", [{"patient_id": 17}, {"case": "run A"}])
+def test_one_patient_s_name_beside_the_arrays_is_no_group(tmp_path, note):
+    savemat(tmp_path / "set.mat", {"X": VALUES, "y": [1, 2], **note})
+    assert open_samples(tmp_path / "set.mat").groups is None

@@ -65,6 +65,8 @@ def read_sample_arrays(
     if labels is not None and len(labels) != len(values) and len(labels) == values.shape[-1]:
         notice(f"{path}: the last axis of {name} matches the labels, so it counts the samples.")
         values = np.moveaxis(values, -1, 0)
+    if not group_name and groups is not None and len(groups) == 1 < len(values):
+        groups = None  # it says whose file this is
     for what, vector in (("labels", labels), ("groups", groups)):
         if vector is not None and len(vector) != len(values):
             raise CubefoldError(
