@@ -3,6 +3,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import cubefold as cf
+from cubefold.workflows.inputs import Labelled, Reading
+from tests.simulated import simulate_fields
 
 
 def padded(cube, fill):
@@ -66,3 +68,48 @@ def test_a_value_among_others_as_low_is_data(fields):
 def test_a_declared_value_stands(fields):
     scene = cf.Scene(padded(fields.cube, -999), nodata=-5000)
     assert np.asarray(cf.classify(scene, fields.labels, "lda")).all()
+
+
+def test_black_may_be_labelled_in_a_later_round(fields):
+    later = np.zeros_like(fields.labels)
+    later[::3, 1], fields.labels[:, :5] = 99, 0
+    assert (cf.classify(padded(fields.cube, 0), fields.labels, add=later)[:, :3] == 99).all()
+
+
+@pytest.mark.parametrize("bands", [slice(None), slice(3)])
+def test_the_zeros_of_a_small_class_are_not_missed_among_many_labels(bands):
+    cube, truth, _ = simulate_fields((100, 100, 16))
+    cube[:, :5, bands], labels = 0, truth.copy()
+    labels[:, :5] = 0
+    labels[[7, 34], 1] = 99
+    assert (cf.fit(cube, labels, "none", "1nn").predict(cube[:, :5])[:] == 99).all()
+
+
+def test_black_that_one_scene_labels_is_data_in_the_others(fields):
+    cube, labels = padded(fields.cube, 0), fields.labels.copy()
+    labels[:, :5] = fields.labels[:, :5] = 0
+    labels[::3, 1] = 99
+    inputs = Labelled.open([cube, cube], [labels, fields.labels], Reading()).without_fills()
+    assert_array_equal(inputs.scenes[1].read(), cube)
+
+
+@pytest.mark.parametrize("method", ["auto", "lda"])
+def test_a_pixel_without_a_photon_is_data(fields, rng, method):
+    cube = rng.poisson(np.where(fields.truth[..., None] == 2, 0.2, 20 * fields.cube))
+    is_black = ~cube.any(axis=2)
+    fields.labels[is_black] = 0
+    assert np.unique(cf.classify(cube, fields.labels, method)[is_black]).tolist() == [2]
+
+
+def test_a_comparison_keeps_black_as_data_in_a_repeat_that_trains_on_none(fields):
+    fields.cube[:8, :12] = 0
+    train = np.where(fields.cube.any(axis=2), fields.labels, 0)
+    result = cf.compare(fields.cube, fields.truth, methods=["auto"], train=train, n_jobs=1)
+    assert "failed" not in str(result)
+
+
+def test_black_is_a_class_beside_an_empty_band(fields):
+    cube = padded(fields.cube, 0)
+    cube[..., 3], fields.labels[:, :5] = np.nan, 0
+    fields.labels[::3, 1] = 99
+    assert (cf.classify(cube, fields.labels)[:, :3] == 99).all()

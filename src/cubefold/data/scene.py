@@ -47,11 +47,11 @@ class Scene:
 
     Attributes
     ----------
-    padded : bool
+    padded : bool, or None until a job has settled it
         Whether a prepared spectrum that is 0 in every band reads as NaN.
     """
 
-    padded = False
+    padded: bool | None = None
 
     def __init__(
         self,

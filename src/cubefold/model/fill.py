@@ -21,6 +21,9 @@ FEW_BANDS = 4
 GLANCE = 97
 """How many pixels of a scene are looked at before it is mapped."""
 
+OF_EACH_CLASS = 100
+"""How many labelled pixels are looked at. A sample of all would miss a small class."""
+
 
 def spread_over(scene: Scene, count: int = GLANCE) -> Places:
     """The rows and columns of some pixels from all over a scene."""
@@ -30,13 +33,31 @@ def spread_over(scene: Scene, count: int = GLANCE) -> Places:
 
 def with_zeros_as_no_data(scene: Scene, places: Places) -> Scene:
     """The scene, with no data in the spectra of zeros that pad flight lines and mosaics."""
-    if scene.padded or scene.shape[2] <= FEW_BANDS:
+    if scene.padded is not None or scene.shape[2] <= FEW_BANDS:
         return scene
     if not scene.spectra(*places).any(axis=1).all():
         notice(f"{scene.name}: took the pixels that are 0 in every band for no-data.")
     scene = scene.with_preparation(scene.preparation)
     scene.padded = True
     return scene
+
+
+def with_zeros_as_data(scene: Scene) -> Scene:
+    """The scene, with zeros that no later step takes for padding, though it sees fewer labels."""
+    scene = scene.with_preparation(scene.preparation)
+    scene.padded = bool(scene.padded)
+    return scene
+
+
+def zeros_are_data(spectra: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether labelled spectra show that a pixel may be 0 in every band.
+
+    Black is a class if it was labelled on purpose, and not just by a stroke over the border.
+    And where each band is 0 now and then, as in photon counts, all can be at once.
+    """
+    is_black = np.count_nonzero(spectra, axis=1) == 0
+    shares = (is_black[classes == each].mean() for each in np.unique(classes[is_black]))
+    return max(shares, default=0) > 0.1 or bool((spectra[~is_black] == 0).any(axis=0).all())
 
 
 def with_fill_as_no_data(scene: Scene, places: Places, whole_bands: bool) -> Scene:

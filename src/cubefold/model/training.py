@@ -11,6 +11,7 @@ from cubefold.arrays.scale import typical_peak
 from cubefold.data.pixels import Pixels
 from cubefold.errors import CubefoldError, notice, warn
 from cubefold.model.catalogue import make_estimators, name_of
+from cubefold.model.fill import OF_EACH_CLASS
 from cubefold.model.intake import OTHER_UNITS, Intake
 from cubefold.model.model import Model
 
@@ -46,7 +47,9 @@ def train(
     _check_can_be_frozen(embedding, decider)
     if device != "cpu" and "device" in embedding.get_params():
         embedding.set_params(device=device)
-    some = pixels[pixels.order()[evenly(len(pixels), 1000)]]
+    order = pixels.order()
+    of_each = cap_classes(order, labels, OF_EACH_CLASS)
+    some = pixels[np.union1d(order[evenly(len(pixels), 1000)], of_each)]
     plain = tuple(scene.prepare(normalise="none") for scene in pixels.scenes)
     unnormalised = np.asarray(Pixels(plain, some.rows, some.columns, some.scene_index))
     intake = Intake.of(pixels.scenes, spectra := np.asarray(some), unnormalised)

@@ -37,7 +37,6 @@ def map_with_auto(
     inputs: Labelled, mask: Labels | None, n_jobs: int | None = None
 ) -> tuple[ClassMap, Views]:
     """The map of the one scene in ``inputs``, and the views that it was made from."""
-    inputs = inputs.without_empty_bands()
     (scene,), (given,) = inputs.scenes, inputs.labels
     pixels, labels, _ = inputs.training_set()
     classes = classes_to_learn(labels)

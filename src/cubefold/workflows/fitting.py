@@ -55,7 +55,7 @@ def fit(
         :class:`~cubefold.workflows.inputs.Reading`, such as ``normalise="snv"``.
     """
     reading, settings = Reading.split(options)
-    inputs = Labelled.open(data, labels, reading)
+    inputs = Labelled.open(data, labels, reading).without_fills()
     if output is not None:
         check_model_output(output, inputs.files)
     model = fit_labelled(inputs, method, classifier, settings, device)
@@ -101,6 +101,7 @@ def classify(
     if inputs.samples is not None:
         raise CubefoldError(f"{inputs.samples.name} is a sample set. Use fit, and then predict.")
     inputs = replace(inputs, labels=[add_labels(inputs.labels[0], add, inputs.scenes[0])])
+    inputs = inputs.without_fills()
     mask = None if within is None else open_mask(within, inputs.scenes[0])
     if output is not None:
         check_map_outputs(output, confidence, (*inputs.files, *(mask.files if mask else ())))
@@ -147,7 +148,7 @@ def fit_labelled(
     inputs: Labelled, method: Any, classifier: Any, settings: dict[str, Any], device: str
 ) -> Model:
     check_device(device)
-    pixels, labels, groups = inputs.without_empty_bands().training_set()
+    pixels, labels, groups = inputs.training_set()
     if method is None and inputs.samples is not None:
         method = SAMPLE_METHOD if labels.any() else UNLABELLED_METHOD
     model = train(

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from cubefold.arrays.order import evenly
+from cubefold.arrays.order import cap_classes, evenly
 from cubefold.data.labels import Labels
 from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Bands
@@ -20,7 +20,14 @@ from cubefold.errors import CubefoldError, notice
 from cubefold.io.labels import LabelsLike, open_study_labels
 from cubefold.io.samples import is_sample_set, open_samples
 from cubefold.io.scenes import SceneLike, open_reference, open_scene
-from cubefold.model.fill import spread_over, with_fill_as_no_data, with_zeros_as_no_data
+from cubefold.model.fill import (
+    OF_EACH_CLASS,
+    spread_over,
+    with_fill_as_no_data,
+    with_zeros_as_data,
+    with_zeros_as_no_data,
+    zeros_are_data,
+)
 
 DataLike = SceneLike | Samples
 
@@ -108,8 +115,7 @@ class Labelled:
                 raise CubefoldError(
                     f"{samples.name} is a sample set, with its own labels. Give it alone."
                 )
-            scene = reading.prepare(samples.as_scene())
-            return cls([scene], [samples.as_labels()], samples).without_fills()
+            return cls([reading.prepare(samples.as_scene())], [samples.as_labels()], samples)
 
         scenes = [each for each in opened if isinstance(each, Scene)]
         masks: Any = labels if several else [labels]
@@ -117,7 +123,7 @@ class Labelled:
             masks = [_own_labels(scene) for scene in scenes]
         if not isinstance(masks, list | tuple) or len(masks) != len(scenes):
             raise CubefoldError(f"There are {len(scenes)} scenes. Give a list of as many labels.")
-        return cls(scenes, open_study_labels(masks, scenes, reading.label_variable)).without_fills()
+        return cls(scenes, open_study_labels(masks, scenes, reading.label_variable))
 
     @property
     def sample_shape(self) -> tuple[int, ...] | None:
@@ -129,19 +135,25 @@ class Labelled:
         return tuple(path for each in inputs for path in each.files)
 
     def without_fills(self) -> Labelled:
-        """Take an undeclared fill for no-data. One in a label's window would spoil the model."""
+        """Take an undeclared fill for no-data, and leave out the bands that have no data.
+
+        A fill in a label's window would spoil the model.
+        """
         scenes, drops_bands = [], len(self.sample_shape or ()) < 2
-        for scene, labels in zip(self.scenes, self.labels, strict=True):
-            marked = np.array(np.nonzero(labels.values))
-            rows, columns = marked = marked[:, evenly(marked.shape[1], 500)]
-            places = np.hstack([spread_over(scene, 997), marked])
-            scene = with_fill_as_no_data(scene, (places[0], places[1]), drops_bands)
-            if self.samples is None and not _zeros_are_a_class(scene, labels, rows, columns):
-                scene = with_zeros_as_no_data(scene, spread_over(scene))
-            scenes.append(scene)
+        marks = [_some_of_each_class(labels) for labels in self.labels]
+        for scene, marked in zip(self.scenes, marks, strict=True):
+            rows, columns = np.hstack([spread_over(scene, 997), marked])
+            scenes.append(with_fill_as_no_data(scene, (rows, columns), drops_bands))
+        scenes = Labelled(scenes, self.labels, self.samples)._without_empty_bands().scenes
+        if self.samples is not None or any(
+            zeros_are_data(scene.spectra(*marked), labels.values[*marked])
+            for scene, labels, marked in zip(scenes, self.labels, marks, strict=True)
+        ):
+            scenes = [with_zeros_as_data(scene) for scene in scenes]
+        scenes = [with_zeros_as_no_data(scene, spread_over(scene)) for scene in scenes]
         return Labelled(scenes, self.labels, self.samples)
 
-    def without_empty_bands(self) -> Labelled:
+    def _without_empty_bands(self) -> Labelled:
         """Leave out bands that are mostly NaN, as water bands can be, lest every pixel be lost."""
         empty = np.zeros(self.scenes[0].shape[2], bool)
         for scene, labels in zip(self.scenes, self.labels, strict=True):
@@ -186,11 +198,10 @@ def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def _zeros_are_a_class(scene: Scene, labels: Labels, rows: np.ndarray, columns: np.ndarray) -> bool:
-    """Whether black pixels were labelled on purpose, and not just by a stroke over the border."""
-    is_black = np.count_nonzero(scene.spectra(rows, columns), axis=1) == 0
-    classes = labels.values[rows, columns]
-    return any(is_black[classes == each].mean() > 0.1 for each in np.unique(classes[is_black]))
+def _some_of_each_class(labels: Labels) -> np.ndarray:
+    """Their rows and their columns, of shape (2, n)."""
+    marked = np.array(np.nonzero(labels.values))
+    return marked[:, cap_classes(np.arange(marked.shape[1]), labels.values[*marked], OF_EACH_CLASS)]
 
 
 def _is_vector(labels: Any) -> bool:

@@ -81,7 +81,7 @@ def suggest(
 def _views(inputs: Labelled, mask: Labels | None) -> Views:
     if inputs.labels[0].values.any():
         notice("One class is labelled, and a proposed mask needs two. These places are unlike it.")
-    (scene,) = inputs.without_empty_bands().scenes
+    (scene,) = inputs.scenes
     return Views.of(scene, None if mask is None else scene.pixels(mask))
 
 

@@ -62,7 +62,7 @@ class Subject:
                 data, labels = data[0], data[1] if labels is None else labels
         elif labels is None and plan.train is not None and plan.test is not None:
             data, labels = _labels_from_masks(plan)
-        inputs = Labelled.open(data, labels, plan.reading).without_empty_bands()
+        inputs = Labelled.open(data, labels, plan.reading).without_fills()
         pixels, y, groups = inputs.training_set()
         if not 2 <= (count := len(np.unique(y[y != 0]))) <= MOST_CLASSES:
             raise CubefoldError(
