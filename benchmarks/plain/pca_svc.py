@@ -13,7 +13,8 @@ from sklearn.svm import SVC
 
 
 def train(spectra: np.ndarray, labels: np.ndarray) -> Pipeline:
-    return make_pipeline(PCA(10), SVC(C=100)).fit(spectra.astype(np.float32), labels)
+    pipeline = make_pipeline(PCA(10, random_state=0), SVC(C=100))
+    return pipeline.fit(spectra.astype(np.float32), labels)
 
 
 def predict(pipeline: Pipeline, path: Path) -> np.ndarray:
