@@ -132,7 +132,10 @@ def run(job: Job) -> str:
             took, result = best_time(job.ours)
             seconds = min(seconds, took)
         if job.peer:
-            took, peer_result = best_time(job.peer)
+            try:
+                took, peer_result = best_time(job.peer)
+            except RuntimeError as error:  # tapkee's LPP fails after some other jobs
+                return f"| {job.name} | | | {job.peer_name} | | | the peer failed: {error} |"
             peer_seconds = min(peer_seconds, took)
         if job.limit:
             limit_seconds = min(limit_seconds, best_time(job.limit[1])[0])
