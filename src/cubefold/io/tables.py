@@ -105,8 +105,11 @@ class Table:
         values, index, parser = np.empty(shape), np.array(columns), json_parser()
         for block in blocks(len(self), 8 * len(columns), CACHE_BYTES // 4):
             plain = parse_plain(self._rows[block], len(self.header), index, decimal, parser)
-            slow = (self._row_numbers(row, columns, decimal) for row in range(len(self))[block])
-            values[block] = list(slow) if plain is None else plain
+            if plain is None:
+                rows = range(block.start, block.stop)
+                values[block] = [self._row_numbers(row, columns, decimal) for row in rows]
+            else:
+                values[block] = plain
         return values
 
     @cached_property
