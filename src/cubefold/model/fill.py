@@ -1,5 +1,7 @@
 """Recognise a no-data value that the file does not declare, as .npy and MATLAB files cannot."""
 
+from copy import copy
+
 import numpy as np
 
 from cubefold.arrays.order import evenly
@@ -31,20 +33,27 @@ def spread_over(scene: Scene, count: int = GLANCE) -> Places:
     return np.divmod(evenly(rows * columns, count), columns)
 
 
-def with_zeros_as_no_data(scene: Scene, places: Places) -> Scene:
+def empty_bands(spectra: np.ndarray) -> np.ndarray:
+    """The bands that most spectra lack, as where the white reference is dark."""
+    finite = np.isfinite(spectra)
+    finite = finite[finite.any(axis=1)]
+    return 2 * finite.sum(axis=0) < len(finite)
+
+
+def with_zeros_as_no_data(scene: Scene) -> Scene:
     """The scene, with no data in the spectra of zeros that pad flight lines and mosaics."""
     if scene.padded is not None or scene.shape[2] <= FEW_BANDS:
         return scene
-    if not scene.spectra(*places).any(axis=1).all():
+    if not scene.spectra(*spread_over(scene)).any(axis=1).all():
         notice(f"{scene.name}: took the pixels that are 0 in every band for no-data.")
-    scene = scene.with_preparation(scene.preparation)
+    scene = copy(scene)
     scene.padded = True
     return scene
 
 
 def with_zeros_as_data(scene: Scene) -> Scene:
     """The scene, with zeros that no later step takes for padding, though it sees fewer labels."""
-    scene = scene.with_preparation(scene.preparation)
+    scene = copy(scene)
     scene.padded = bool(scene.padded)
     return scene
 
@@ -77,6 +86,6 @@ def with_fill_as_no_data(scene: Scene, places: Places, whole_bands: bool) -> Sce
     if not whole_bands and (used == fill).any(axis=1).all():
         return scene
     notice(f"{scene.name}: took {fill:g} for no-data, as no such value is declared.")
-    scene = scene.with_preparation(scene.preparation)
+    scene = copy(scene)
     scene.nodata = fill
     return scene

@@ -110,7 +110,7 @@ class Intake:
         places = spread_over(prepared)
         prepared = with_fill_as_no_data(prepared, places, whole_bands=False)
         if not is_set and self.idle_bands is not None and len(self.idle_bands) < self.n_bands:
-            prepared = with_zeros_as_no_data(prepared, places)  # the model has seen none
+            prepared = with_zeros_as_no_data(prepared)  # the model has seen none
         preparation = prepared.preparation
         if preparation.white is not None:
             raw = prepared.with_preparation(Preparation())

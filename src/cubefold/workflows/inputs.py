@@ -22,6 +22,7 @@ from cubefold.io.samples import is_sample_set, open_samples
 from cubefold.io.scenes import SceneLike, open_reference, open_scene
 from cubefold.model.fill import (
     OF_EACH_CLASS,
+    empty_bands,
     spread_over,
     with_fill_as_no_data,
     with_zeros_as_data,
@@ -150,7 +151,7 @@ class Labelled:
             for scene, labels, marked in zip(scenes, self.labels, marks, strict=True)
         ):
             scenes = [with_zeros_as_data(scene) for scene in scenes]
-        scenes = [with_zeros_as_no_data(scene, spread_over(scene)) for scene in scenes]
+        scenes = [with_zeros_as_no_data(scene) for scene in scenes]
         return Labelled(scenes, self.labels, self.samples)
 
     def _without_empty_bands(self) -> Labelled:
@@ -159,10 +160,8 @@ class Labelled:
         for scene, labels in zip(self.scenes, self.labels, strict=True):
             plain = scene.prepare(normalise="none")
             pixels = plain.pixels(labels if self.samples is None else None)
-            finite = np.isfinite(np.asarray(pixels[evenly(len(pixels), 500)]))
-            finite = finite[finite.any(axis=1)]
-            if len(finite) and scene.shape[2] == len(empty):
-                empty |= finite.mean(axis=0) < 0.5
+            if scene.shape[2] == len(empty):
+                empty |= empty_bands(np.asarray(pixels[evenly(len(pixels), 500)]))
         if not empty.any() or empty.all() or len(self.sample_shape or ()) > 1:
             return self
         chosen = self.scenes[0].preparation.bands

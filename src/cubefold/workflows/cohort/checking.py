@@ -18,12 +18,13 @@ from cubefold.data.preparation import Bands, Preparation, choose_bands
 from cubefold.errors import CubefoldError, notice, warn
 from cubefold.io.atomic import PathLike
 from cubefold.model.cohort import CohortModel
+from cubefold.model.fill import empty_bands
 from cubefold.model.intake import Intake
 from cubefold.report.wording import counted
 from cubefold.workflows.cohort.notices import one_notice_of_each_kind
 from cubefold.workflows.cohort.protocol import protocol_problems
 from cubefold.workflows.cohort.regions import Region
-from cubefold.workflows.cohort.survey import Survey, empty_bands, shared_images, shared_spectra
+from cubefold.workflows.cohort.survey import Survey, shared_images, shared_spectra
 from cubefold.workflows.cohort.table import Cohort, Problem, read_cohort
 
 MAX_SATURATED = 0.05

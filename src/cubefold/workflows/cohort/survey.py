@@ -12,6 +12,7 @@ from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Preparation
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
+from cubefold.model.fill import empty_bands
 from cubefold.stages.protocol import have_data
 from cubefold.workflows.cohort.regions import Region, content_hash, cut_out, saturation
 from cubefold.workflows.cohort.table import Problem
@@ -81,13 +82,6 @@ class Survey:
             message = f"{lacking:.0%} of {whole} has no data in some band, or is 0 in all. {remedy}"
             faults.append((message, lacking > 0.5))
         return faults
-
-
-def empty_bands(spectra: np.ndarray) -> np.ndarray:
-    """The bands that most spectra lack, as where the white reference is dark."""
-    finite = np.isfinite(spectra)
-    finite = finite[finite.any(axis=1)]
-    return 2 * finite.sum(axis=0) < len(finite)
 
 
 def shared_images(regions: Mapping[int, Region], glances: Mapping[int, str]) -> list[Problem]:
