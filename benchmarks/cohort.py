@@ -22,8 +22,8 @@ from sklearn.svm import SVC
 import cubefold as cf
 from benchmarks import harness
 from benchmarks.harness import Afresh, Job, command
-from cubefold.evaluation.patients_permutation import left_out_scores, permutation_test
-from cubefold.workflows import cohort
+from cubefold import cohort
+from cubefold.cohort.permutation import left_out_scores, permutation_test
 
 PERMUTATIONS = 99
 

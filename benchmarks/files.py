@@ -21,7 +21,7 @@ from scipy.io import loadmat, savemat
 import cubefold as cf
 from benchmarks.harness import Job, Limit, Process, command
 from benchmarks.inputs import MICROSCOPE, draw_labels, simulate_tissue
-from cubefold.io.tables import write_table
+from cubefold.io.table_writer import write_table
 from cubefold.io.writers import write_features, write_map
 
 GRID = {"crs": "EPSG:32616", "transform": rasterio.Affine(30, 0, 5e5, 0, -30, 4e6)}

@@ -12,7 +12,7 @@ from python_calamine import CalamineWorkbook
 import cubefold as cf
 from benchmarks.files import same
 from benchmarks.harness import Job, Limit
-from cubefold.io.tables import write_table
+from cubefold.io.table_writer import write_table
 
 
 def jobs(size: str, folder: Path) -> Iterator[Job]:

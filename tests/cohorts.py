@@ -4,7 +4,7 @@ import csv
 
 import numpy as np
 
-from cubefold.workflows import cohort
+from cubefold import cohort
 
 SHAPE = (20, 20, 24)
 

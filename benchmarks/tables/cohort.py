@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cubefold.datasets.simulated_cohort import SimulatedPatient
-from cubefold.io.tables import write_table
-from cubefold.workflows import cohort
+from cubefold import cohort
+from cubefold.cohort.simulation import SimulatedPatient
+from cubefold.io.table_writer import write_table
 
 BANDS = 64
 AXIS = np.linspace(0, 1, BANDS)

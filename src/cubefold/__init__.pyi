@@ -1,5 +1,7 @@
+from . import cohort as cohort
 from . import datasets as datasets
 from . import graphs as graphs
+from .auto.estimator import Auto as Auto
 from .classifiers.nearest import NearestNeighbor as NearestNeighbor
 from .classifiers.svm import TunedSVC as TunedSVC
 from .data.labels import Labels as Labels
@@ -8,13 +10,11 @@ from .data.samples import Samples as Samples
 from .data.scene import Scene as Scene
 from .errors import CubefoldError as CubefoldError
 from .errors import CubefoldWarning as CubefoldWarning
-from .evaluation import splits as splits
 from .io.labels import open_labels as open_labels
 from .io.samples import open_samples as open_samples
 from .io.scenes import open_scene as open_scene
 from .io.writers import write_features as write_features
 from .io.writers import write_map as write_map
-from .methods.auto import Auto as Auto
 from .methods.bcgda import BCGDA as BCGDA
 from .methods.cdme import CDME as CDME
 from .methods.cgda import CGDA as CGDA
@@ -50,7 +50,7 @@ from .model.class_map import ClassMap as ClassMap
 from .model.model import Model as Model
 from .model.model import load_model as load_model
 from .report.suggestions import Suggestions as Suggestions
-from .workflows import cohort as cohort
+from .validation import splits as splits
 from .workflows.applying import predict as predict
 from .workflows.applying import transform as transform
 from .workflows.compare import compare as compare

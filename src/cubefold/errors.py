@@ -1,7 +1,4 @@
-"""The three ways in which cubefold speaks up: errors, warnings and notices."""
-
-import logging
-import warnings
+"""What cubefold raises."""
 
 
 class CubefoldError(ValueError):
@@ -10,13 +7,3 @@ class CubefoldError(ValueError):
 
 class CubefoldWarning(UserWarning):
     """The work went on, under an assumption that the user should check."""
-
-
-def warn(message: str) -> None:
-    """Say what was assumed."""
-    warnings.warn(message, CubefoldWarning, stacklevel=3)
-
-
-def notice(message: str) -> None:
-    """Say what was done. The command prints these; in Python, enable the ``cubefold`` logger."""
-    logging.getLogger("cubefold").info(message)

@@ -1,5 +1,6 @@
-"""A progress bar that appears only when the work turns out to be long."""
+"""How far the work has come: status lines, and a bar that appears only if it is long."""
 
+import logging
 import sys
 import threading
 import time
@@ -11,6 +12,11 @@ Item = TypeVar("Item")
 
 PATIENCE_SECONDS = 0.7
 _one_bar = threading.Lock()
+
+
+def status(text: str) -> None:
+    """Say what is being done. The command prints these; in Python, they are logged."""
+    logging.getLogger("cubefold").info(text)
 
 
 def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:

@@ -11,7 +11,8 @@ from openpyxl.chart import LineChart
 
 from cubefold import CubefoldError
 from cubefold.io.class_names import number_classes, unify_spellings
-from cubefold.io.tables import read_table, write_table
+from cubefold.io.table_writer import write_table
+from cubefold.io.tables import read_table
 
 CLEAN = "patient,diagnosis,450,500\n007,膜性肾病,0.125,-2\n7,正常,1.5,0.001\nP3,正常,3,4\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")

@@ -10,12 +10,12 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, StratifiedKFold
 from sklearn.pipeline import make_pipeline
+from tests.workflows.test_runner import wait_until
 
 import cubefold as cf
 from cubefold.report.findings import leaders
 from cubefold.workflows.compare import entrants
 from tests.simulated import simulate_fields
-from tests.workflows.test_runner import wait_until
 
 QUICK = {"classifier": "1nn", "repeats": 2, "per_class": 6, "n_jobs": 1}
 NUMBERS = ["split", "method", "repeat", "oa", "aa", "kappa"]

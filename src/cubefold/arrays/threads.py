@@ -6,13 +6,13 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
 import numpy  # noqa: F401  (the controller sees only the libraries that are already loaded)
 from threadpoolctl import ThreadpoolController
 
-from cubefold.arrays.allocator import raise_threshold
 from cubefold.progress import track
 
 Task = TypeVar("Task")
@@ -87,13 +87,14 @@ def thread_map(
     description: str = "",
 ) -> list[Result]:
     """Run the tasks on threads, and return their results in order."""
-    raise_threshold()
     workers = min(len(tasks), count_workers(n_jobs))
     if workers <= 1:
         return list(track(map(work, tasks), description, len(tasks)))
     with limit_blas(max(1, usable_cores() // workers)):
-        pool = ThreadPoolExecutor(workers)
+        pool, context = ThreadPoolExecutor(workers), copy_context()
         try:
-            return list(track(pool.map(work, tasks), description, len(tasks)))
+            # In the caller's context, a task's messages reach the caller's listener.
+            results = pool.map(lambda task: context.copy().run(work, task), tasks)
+            return list(track(results, description, len(tasks)))
         finally:
             pool.shutdown(cancel_futures=True)

@@ -17,6 +17,7 @@ from typing import Any
 import click
 
 from cubefold.errors import CubefoldError
+from cubefold.messages import Message, collecting, listening
 
 ORDER = "demo info classify fit predict transform score compare suggest cohort reproduce methods"
 
@@ -44,18 +45,29 @@ class Commands(click.Group):
             raise click.ClickException("Out of memory. Use fewer labels or components.") from error
 
 
-class _Notices(logging.Handler):
+class _StatusLines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         click.echo(record.getMessage(), err=True)
 
 
+def _print(message: Message) -> None:
+    if message.is_new:
+        click.echo(f"{'Warning: ' if message.category else ''}{message.text}", err=True)
+
+
+def _print_warnings(caught: list[warnings.WarningMessage]) -> None:
+    for text in dict.fromkeys(str(each.message) for each in caught):
+        _print(Message(text, Warning))
+
+
 @contextmanager
 def _speaking_plainly() -> Iterator[None]:
-    """Send notices and warnings to standard error, without file names and line numbers."""
-    logger, handler = logging.getLogger("cubefold"), _Notices()
+    """Send messages to standard error, and the libraries' warnings without their line numbers."""
+    logger, handler = logging.getLogger("cubefold"), _StatusLines()
     with ExitStack() as stack:
-        stack.enter_context(warnings.catch_warnings())
-        warnings.showwarning = lambda text, *_, **__: click.echo(f"Warning: {text}", err=True)
+        stack.enter_context(listening(_print))
+        stack.enter_context(collecting())  # so that each is printed once
+        stack.callback(_print_warnings, stack.enter_context(warnings.catch_warnings(record=True)))
         stack.callback(logger.setLevel, logger.level)
         stack.callback(logger.removeHandler, handler)
         logger.setLevel(logging.INFO)

@@ -5,7 +5,7 @@ import click
 from cubefold.cli import options
 
 if TYPE_CHECKING:
-    from cubefold.workflows.cohort import Result
+    from cubefold.cohort import Result
 
 table = click.argument("table")
 variable = click.option(
@@ -48,7 +48,7 @@ def command() -> None:
 @options.resample
 def check(table: str, **given: Any) -> None:
     """Report every problem of a table and its files at once."""
-    from cubefold.workflows import cohort
+    from cubefold import cohort
 
     found = cohort.check(table, **options.with_settings(given))
     click.echo(found)
@@ -77,7 +77,7 @@ def check(table: str, **given: Any) -> None:
 @options.device
 def evaluate(table: str, methods: str | None, **given: Any) -> None:
     """Call each patient with a model that has not seen them."""
-    from cubefold.workflows import cohort
+    from cubefold import cohort
 
     given["method"] = ",".join(filter(None, (given["method"], methods))) or None
     result = cohort.evaluate(table, **options.with_settings(given))
@@ -98,7 +98,7 @@ def evaluate(table: str, methods: str | None, **given: Any) -> None:
 @options.device
 def fit(table: str, **given: Any) -> None:
     """Learn a model for the patients to come."""
-    from cubefold.workflows import cohort
+    from cubefold import cohort
 
     model = cohort.fit(table, **options.with_settings(given))
     click.echo(f"Wrote {given['output']}: {model.summary}.")
@@ -117,7 +117,7 @@ def fit(table: str, **given: Any) -> None:
 @options.device
 def diagnose(model: str, table: str, **given: Any) -> None:
     """Call new patients with a saved model."""
-    from cubefold.workflows import cohort
+    from cubefold import cohort
 
     result = cohort.diagnose(model, table, **options.with_settings(given))
     _finish(

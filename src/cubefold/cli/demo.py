@@ -8,10 +8,10 @@ import click
 @click.option("--cohort", is_flag=True, help="Instead, call the patients of a simulated cohort.")
 def command(output: str, per_class: int, method: str | None, cohort: bool) -> None:
     """Map Indian Pines from a few labels; needs no download."""
-    from cubefold import workflows
+    import cubefold
 
     if cohort:
-        click.echo(workflows.cohort.demo(output))
+        click.echo(cubefold.cohort.demo(output))
         return
     from cubefold.workflows.demo import demo
 

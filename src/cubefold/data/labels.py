@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from cubefold.data.georeference import Georeference
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError
+from cubefold.messages import collecting, notice, under
 
 Colour = tuple[int, int, int]
 
@@ -31,6 +32,8 @@ class Labels:
     ----------
     missing : booleans of shape (rows, columns), or None
         The unlabelled pixels that were given as no-data and not as 0, if there are any.
+    assumptions : tuple of str
+        Whatever was assumed about the inputs.
     """
 
     def __init__(
@@ -43,7 +46,9 @@ class Labels:
         files: tuple[Path, ...] = (),
     ) -> None:
         self.files = files
-        self.values, self.missing = _as_classes(values, self.name)
+        with collecting() as heard:
+            self.values, self.missing = _as_classes(values, self.name)
+        self.assumptions = tuple(heard)
         self.names = dict(names or {})
         self.colours = dict(colours or {})
         self.georeference = georeference
@@ -77,9 +82,11 @@ class Labels:
     def where(self, keep: ArrayLike) -> "Labels":
         """The same classes, with every pixel outside ``keep`` unlabelled."""
         values = np.where(keep, self.values, 0)
-        return Labels(
+        kept = Labels(
             values, self.names, self.colours, georeference=self.georeference, files=self.files
         )
+        kept.assumptions = self.assumptions
+        return kept
 
     def check_covers(self, shape: tuple[int, ...], scene_name: str) -> None:
         """Refuse labels that do not have one value for each pixel of a scene."""
@@ -115,7 +122,8 @@ class Labels:
 
     def __repr__(self) -> str:
         rows, columns = self.shape
-        return f"<{type(self).__name__} {rows}×{columns}, {len(self.classes)} classes>"
+        headline = f"<{type(self).__name__} {rows}×{columns}, {len(self.classes)} classes>"
+        return under(headline, self.assumptions)
 
 
 def as_labels(labels: Labels | ArrayLike) -> Labels:

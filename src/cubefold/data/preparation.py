@@ -47,7 +47,7 @@ class Preparation:
                 f"Choose from {', '.join(NORMALISATIONS)}."
             )
 
-    def but(self, **changes: Any) -> Preparation:
+    def replace(self, **changes: Any) -> Preparation:
         return replace(self, **changes)
 
     @property

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
+from cubefold.messages import under
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,11 @@ class Samples:
     ids : text of shape (n,), optional
         What each sample is called, such as its image's file name.
     files : the files that the samples came from
+    band_names : what each band's column is called, where the columns have names
+    group_question : str
+        If the file leaves open what must stay together: why, and how to say it. A job that
+        measures accuracy raises this as an error.
+    assumptions : whatever was assumed about the file
     """
 
     values: np.ndarray
@@ -36,6 +42,9 @@ class Samples:
     wavelengths: np.ndarray | None = None
     ids: np.ndarray | None = None
     files: tuple[Path, ...] = ()
+    band_names: tuple[str, ...] | None = None
+    group_question: str = ""
+    assumptions: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -61,4 +70,4 @@ class Samples:
         return np.array(self.values, dtype=dtype, copy=copy)
 
     def __repr__(self) -> str:
-        return f"<Samples {'×'.join(map(str, self.shape))}>"
+        return under(f"<Samples {'×'.join(map(str, self.shape))}>", self.assumptions)

@@ -14,7 +14,8 @@ from cubefold.data.georeference import Georeference
 from cubefold.data.labels import Labels, as_labels
 from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Bands, Preparation, choose_bands, reference_frame
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError
+from cubefold.messages import notice
 
 
 class Source(Protocol):
@@ -52,6 +53,7 @@ class Scene:
     """
 
     padded: bool | None = None
+    assumptions: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -176,7 +178,7 @@ class Scene:
             changes["bands"] = choose_bands(bands, raw)
         if normalise is not None:
             changes["normalise"] = normalise.lower() if isinstance(normalise, str) else normalise
-        prepared = self.with_preparation(self.preparation.but(**changes))
+        prepared = self.with_preparation(self.preparation.replace(**changes))
         if white is not None or dark is not None:
             prepared.preparation.check_references(self.name)
         for reference in (white, dark):

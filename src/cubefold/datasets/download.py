@@ -4,7 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError
+from cubefold.progress import status
 
 _TIMEOUT_SECONDS = 20
 
@@ -37,7 +38,7 @@ def fetch(file: PublicFile) -> Path:
     failures = []
     for mirror in file.mirrors:
         address = f"{mirror}/{file.name}"
-        notice(f"Downloading {address}")
+        status(f"Downloading {address}")
         try:
             downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
             pooch.retrieve(address, file.sha256, file.name, cached.parent, downloader=downloader)

@@ -1,5 +1,1 @@
-"""Splits, metrics and controls."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["splits"])
+"""Metrics, controls and tables of scores."""

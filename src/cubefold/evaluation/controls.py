@@ -9,13 +9,13 @@ from cubefold.arrays.block_diagonal import BlockDiagonal
 from cubefold.arrays.blocks import blocks
 from cubefold.arrays.order import class_blocks
 from cubefold.data.pixels import Pixels
-from cubefold.evaluation.fields import positions
 from cubefold.methods.base import Embedding, Training
 from cubefold.methods.lda import LDA
 from cubefold.methods.tlapslrg import TLapSLRG
 from cubefold.scatter.graph import Graph
 from cubefold.stages.protocol import Stage
 from cubefold.stages.window_filter import WindowFilter
+from cubefold.validation.fields import positions
 
 
 class MeanFilterLDA(Embedding):

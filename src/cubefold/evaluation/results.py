@@ -177,7 +177,7 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False)
-class Standings:
+class ScoreTable:
     """All methods on one split. ``standings["lda"]`` gives a method's :class:`Scores`."""
 
     split: Split

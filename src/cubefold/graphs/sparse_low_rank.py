@@ -1,6 +1,5 @@
 """The sparse, low-rank, Laplacian-regularised graph of T-LapSLRG (its equations 5 to 7)."""
 
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -20,13 +19,14 @@ from cubefold.arrays.device import (
 )
 from cubefold.arrays.order import class_blocks
 from cubefold.arrays.threads import count_workers, thread_map
-from cubefold.errors import CubefoldError, warn
+from cubefold.errors import CubefoldError
 from cubefold.graphs.affinity import (
     laplacian,
     local_scaling_affinity,
     squared_distances,
     undirected,
 )
+from cubefold.messages import warn
 from cubefold.solvers.self_representation import Representation, self_representation
 
 TOL = 5e-3
@@ -188,4 +188,4 @@ def _warn_unless_converged(results: Sequence[Representation]) -> None:
         from sklearn.exceptions import ConvergenceWarning
 
         message = f"The graph has not converged in {max(unfinished)} iterations. Raise max_iter."
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warn(message, ConvergenceWarning)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from cubefold.errors import notice
+from cubefold.messages import notice
 
 # These keep their case, because "Na" and "None" may well be classes.
 _NO_LABEL = {"", "?", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"}

@@ -9,7 +9,7 @@ import numpy as np
 
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 from cubefold.io.formats import SUFFIXES, file_format, reading
 from cubefold.io.legend import LEGEND_KEY, mask_nodata, parse_legend
@@ -17,6 +17,7 @@ from cubefold.io.matlab import list_matlab
 from cubefold.io.npy import list_npy, list_npz
 from cubefold.io.stored_array import StoredArray
 from cubefold.io.wavelengths import in_nanometres
+from cubefold.messages import notice
 
 CONTAINER_FORMATS = ("matlab", "npy", "npz", "hdf5")
 CONTAINER_SUFFIXES = tuple(end for kind in CONTAINER_FORMATS for end in SUFFIXES[kind])

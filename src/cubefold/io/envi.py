@@ -13,7 +13,7 @@ from cubefold.arrays.blocks import CACHE_BYTES, blocks
 from cubefold.data.georeference import Georeference
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene, Source
-from cubefold.errors import CubefoldError, warn
+from cubefold.errors import CubefoldError
 from cubefold.io import envi_files
 from cubefold.io.atomic import PathLike, atomic_pair, check_output
 from cubefold.io.envi_header import MAX_HEADER_BYTES, Header, format_header, read_header
@@ -22,6 +22,7 @@ from cubefold.io.formats import first_bytes, reading
 from cubefold.io.legend import class_values, colour_table, compact
 from cubefold.io.sources import Unpacked, fill_from_stream, mapped
 from cubefold.io.wavelengths import from_band_names, in_nanometres
+from cubefold.messages import warn
 
 _TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 # The order in which each interleave stores rows (0), columns (1) and bands (2).

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cubefold.errors import CubefoldError, warn
+from cubefold.errors import CubefoldError
 from cubefold.io.formats import first_bytes
 from cubefold.io.text import decode
+from cubefold.messages import warn
 
 MAX_HEADER_BYTES = 4 * 2**20
 _MAX_MARKS = 200_000  # lines, fields and lists together

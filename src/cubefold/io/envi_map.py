@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from cubefold.data.georeference import Georeference
-from cubefold.errors import CubefoldError, warn
+from cubefold.errors import CubefoldError
 from cubefold.io.envi_header import Header
 from cubefold.io.gdal import as_crs, georeference_of, open_raster
+from cubefold.messages import warn
 
 _UTM_CODES = {"north": 32600, "south": 32700}
 

@@ -10,9 +10,10 @@ from PIL import Image, ImageOps
 from cubefold.arrays.blocks import require_memory
 from cubefold.arrays.threads import thread_map
 from cubefold.data.samples import Samples
-from cubefold.errors import CubefoldError, notice, warn
+from cubefold.errors import CubefoldError
 from cubefold.io.class_names import natural_order, number_classes
 from cubefold.io.formats import SUFFIXES, reading
+from cubefold.messages import notice, warn
 
 _IMAGE_SUFFIXES = (*SUFFIXES["image"], *SUFFIXES["tiff"])
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM")

@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 
 from cubefold.data.labels import Labels, as_labels
 from cubefold.data.scene import Scene
-from cubefold.errors import CubefoldError, notice, warn
+from cubefold.errors import CubefoldError
 from cubefold.io import containers, envi
 from cubefold.io.atomic import PathLike
 from cubefold.io.formats import file_format
 from cubefold.io.scenes import SceneLike, open_scene
+from cubefold.messages import notice, recall, warn, with_assumptions
 
 # Every job imports this module, and `predict` seldom reads a mask, so those readers load late.
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 LabelsLike = Labels | PathLike | ArrayLike
 
 
+@with_assumptions
 def open_labels(
     source: LabelsLike,
     scene: SceneLike | None = None,
@@ -89,6 +91,7 @@ def _read(
     if isinstance(source, str | os.PathLike):
         mask = _read_file(Path(source).expanduser(), scene, variable, classes)
     else:
+        recall(source)
         mask = Mask(as_labels(source))
     if classes and mask.labels is not source:
         _warn_of_zeros(mask.labels)

@@ -7,10 +7,11 @@ import numpy as np
 
 from cubefold.arrays.blocks import require_memory
 from cubefold.data.labels import Colour, Labels
-from cubefold.errors import CubefoldError, warn
+from cubefold.errors import CubefoldError
 from cubefold.io.brushwork import distinct_colours, flatten_colours, is_smoothed
 from cubefold.io.formats import reading
 from cubefold.io.legend import LEGEND_KEY, parse_legend
+from cubefold.messages import warn
 
 MAX_COLOURS = 255
 BLACK, WHITE, CLEAR = (0, 0, 0, 255), (255, 255, 255, 255), (0, 0, 0, 0)

@@ -7,11 +7,12 @@ import numpy as np
 from cubefold.data.georeference import Georeference
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 from cubefold.io.class_names import are_whole_numbers, number_classes, pair_off, unify_spellings
 from cubefold.io.spectra_table import LABEL_COLUMNS
 from cubefold.io.tables import Table, read_table
+from cubefold.messages import notice
 
 # The names of the horizontal and of the vertical coordinate, most trusted first.
 _COORDINATES = {

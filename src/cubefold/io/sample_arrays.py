@@ -9,12 +9,13 @@ import numpy as np
 
 from cubefold.arrays.order import evenly
 from cubefold.data.samples import Samples
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError
 from cubefold.io.class_names import number_classes, unify_spellings
 from cubefold.io.containers import Arrays, choose, cube_names, find_wavelengths, list_arrays
 from cubefold.io.formats import file_format
 from cubefold.io.group_names import GROUP_NAMES
 from cubefold.io.legend import LEGEND_KEY, parse_legend
+from cubefold.messages import notice
 
 _SAMPLE_NAMES = ("fea", "x", "features", "spectra", "samples", "images", "data")
 _LABEL_NAMES = ("gnd", "y", "labels", "label", "classes", "class", "target", "targets", "diagnosis")

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 from cubefold.data.labels import Labels
 from cubefold.data.samples import Samples
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike, atomic_output, check_output
 from cubefold.io.containers import CONTAINER_FORMATS
 from cubefold.io.formats import SUFFIXES, file_format
 from cubefold.io.legend import LEGEND_KEY, legend_text
 from cubefold.io.matlab import save_matlab
+from cubefold.messages import notice, recall, with_assumptions
 
 SamplesLike = Samples | PathLike | ArrayLike
 
@@ -36,6 +37,7 @@ def is_sample_set(source: object, variable: str | None = None) -> bool:
     return holds_samples(path, variable)
 
 
+@with_assumptions
 def open_samples(
     source: SamplesLike,
     variable: str | None = None,
@@ -67,7 +69,7 @@ def open_samples(
 
     is_matlab = False
     if isinstance(source, Samples):
-        samples = source
+        recall(samples := source)
     elif not isinstance(source, str | os.PathLike):
         samples = _from_array(source)
     elif (path := Path(source).expanduser()).is_dir() or file_format(path) in ("image", "tiff"):
@@ -135,7 +137,7 @@ def write_samples(
     if predicted is not None and not isinstance(predicted, Labels):
         predicted = Labels(np.reshape(predicted, (len(samples), 1)), samples.names)
     if path.suffix.lower() in SUFFIXES["table"]:
-        from cubefold.io.tables import write_table
+        from cubefold.io.table_writer import write_table
 
         write_table(path, *_as_table(samples, values, wavelengths, predicted), inputs)
         return

@@ -11,10 +11,12 @@ from cubefold.errors import CubefoldError
 from cubefold.io import containers, envi
 from cubefold.io.atomic import PathLike
 from cubefold.io.formats import file_format
+from cubefold.messages import recall, with_assumptions
 
 SceneLike = Scene | PathLike | ArrayLike
 
 
+@with_assumptions
 def open_scene(source: SceneLike, variable: str | None = None) -> Scene:
     """Open a file lazily, wrap an array, or pass a Scene through.
 
@@ -26,6 +28,7 @@ def open_scene(source: SceneLike, variable: str | None = None) -> Scene:
         Which array to take from a file that holds several cubes, such as ``"scan.cube"``.
     """
     if isinstance(source, Scene):
+        recall(source)
         return source
     if not isinstance(source, str | os.PathLike):
         return Scene(source)

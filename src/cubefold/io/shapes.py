@@ -11,7 +11,7 @@ from rasterio.warp import transform_geom
 
 from cubefold.data.labels import Colour, Labels
 from cubefold.data.scene import Scene
-from cubefold.errors import CubefoldError, notice, warn
+from cubefold.errors import CubefoldError
 from cubefold.io.class_names import are_whole_numbers, number_classes, pair_off, whole_number
 from cubefold.io.formats import reading
 from cubefold.io.gdal import as_crs
@@ -24,6 +24,7 @@ from cubefold.io.shape_files import (
     read_shape_file,
 )
 from cubefold.io.spectra_table import LABEL_COLUMNS
+from cubefold.messages import notice, warn
 
 _CLASS_FIELDS = ("classification", *LABEL_COLUMNS, "classname", "classid", "classvalue")
 _NAME_FIELDS = ("class name", "classname", "label name", "name")

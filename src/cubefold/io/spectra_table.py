@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from cubefold.data.samples import Samples
-from cubefold.errors import CubefoldError, notice, warn
+from cubefold.errors import CubefoldError
 from cubefold.io.class_names import fold_name, number_classes, unify_spellings
 from cubefold.io.group_names import GROUP_NAMES
 from cubefold.io.table_layout import column_key
 from cubefold.io.table_numbers import parse_number
 from cubefold.io.tables import Table, read_table
 from cubefold.io.wavelengths import in_nanometres
+from cubefold.messages import notice, warn
 
 LABEL_COLUMNS = (
     *("label", "labels", "class", "classes", "class name", "label name", "diagnosis", "gnd"),

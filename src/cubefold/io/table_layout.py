@@ -6,9 +6,10 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError
 from cubefold.io.class_names import fold_name
 from cubefold.io.table_rows import HEAD_ROWS, CountNames, Rows, filled_cells
+from cubefold.messages import notice
 
 _UNIT = re.compile(r"[(\[]\D*[)\]]|units?|[nuμ]?m|cm-1|px|pixels?|deg|a\.?u|%|-")
 _TOTALS = {"total", "totals", "sum", "mean", "average", "合计", "总计", "平均", "平均值"}

@@ -1,31 +1,26 @@
-"""Read tables as people save them, and write tables that are safe in a spreadsheet."""
+"""Read tables as people save them."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from itertools import chain
-from numbers import Real
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks, require_memory
 from cubefold.errors import CubefoldError
-from cubefold.io.atomic import PathLike, atomic_output
+from cubefold.io.atomic import PathLike
 from cubefold.io.formats import first_bytes, reading
 from cubefold.io.table_layout import body_lines, column_key, find_header, has_row_names, to_width
 from cubefold.io.table_numbers import (
     decimal_mark,
-    format_row,
     json_parser,
     parse_number,
     parse_plain,
 )
 from cubefold.io.table_rows import COMMA, CountNames, Rows, read_text
-
-# A spreadsheet that splits at semicolons starts a new cell after each of them.
-_CELL_START, _FORMULA = "(^|;)", r"""(?=['"\s]*[-=+@－＝＋＠])"""
+from cubefold.io.table_writer import CELL_START, FORMULA
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -223,41 +218,4 @@ def _as_typed(cell: str) -> str:
     cell = cell.strip().replace(COMMA, ",")
     if cell.startswith('="') and cell.endswith('"'):
         return cell[2:-1]
-    return re.sub(f"{_CELL_START}'{_FORMULA}", r"\1", cell) if "'" in cell else cell
-
-
-def write_table(
-    path: PathLike,
-    header: Sequence[object],
-    rows: Iterable[Iterable[object]],
-    inputs: Iterable[PathLike] = (),
-) -> None:
-    """Write CSV (with tabs for ``.tsv``) that Excel opens right and that runs no formula.
-
-    Numbers keep all their digits; None and NaN are empty cells. Text that a spreadsheet would
-    run gets a leading apostrophe, which :func:`read_table` takes off again.
-    """
-    separator = "\t" if Path(path).suffix.lower() == ".tsv" else ","
-    with (
-        atomic_output(path, inputs) as draft,
-        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-    ):
-        file.write("\ufeff")
-        lines = (format_row(row, separator, _written) for row in chain([header], rows))
-        file.writelines(line + "\r\n" for line in lines)
-
-
-def _written(value: object) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, (float, int, np.number, Real)):
-        return str(value) if value == value else ""
-    return _inert(str(value))
-
-
-@lru_cache(maxsize=2**10)
-def _inert(text: str) -> str:
-    text = re.sub(f"[\0{COMMA}]", "\ufffd", text)
-    if not re.fullmatch(r"[-+]\d+(\.\d+)?([eE][-+]?\d+)?", text):
-        text = re.sub(_CELL_START + _FORMULA, r"\1'", text)
-    return '"{}"'.format(text.replace('"', '""')) if re.search('[",;|\t\r\n]', text) else text
+    return re.sub(f"{CELL_START}'{FORMULA}", r"\1", cell) if "'" in cell else cell

@@ -4,7 +4,7 @@ import codecs
 from functools import partial
 from pathlib import Path
 
-from cubefold.errors import notice
+from cubefold.messages import notice
 
 # GB 2312 is the everyday part of Chinese Windows's code page; the rest of that page would also
 # accept most German and Spanish text. Latin-1 accepts any bytes, so there is always an answer.

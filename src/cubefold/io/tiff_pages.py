@@ -14,10 +14,11 @@ import tifffile
 from cubefold.arrays.blocks import BATCH_BYTES, CACHE_BYTES
 from cubefold.arrays.threads import usable_cores
 from cubefold.data.scene import Source
-from cubefold.errors import CubefoldError, warn
+from cubefold.errors import CubefoldError
 from cubefold.io.formats import reading, require_length
 from cubefold.io.gdal import open_raster
 from cubefold.io.sources import Fill, Unpacked, mapped
+from cubefold.messages import warn
 
 # Pixel scale, tie points, transformation, GeoTIFF keys, and GDAL's metadata and no-data value.
 GDAL_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from cubefold.arrays.blocks import require_memory
-from cubefold.errors import CubefoldError, warn
+from cubefold.errors import CubefoldError
 from cubefold.io.formats import reading
 from cubefold.io.table_numbers import format_row
 from cubefold.io.table_rows import COMMA, CountNames, Rows, filled_cells, is_filled
+from cubefold.messages import warn
 
 
 def read_workbook(path: Path, count_names: CountNames, name: str | None) -> Rows:

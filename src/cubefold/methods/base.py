@@ -16,7 +16,8 @@ from cubefold.arrays.blocks import require_memory
 from cubefold.arrays.order import cap_classes, evenly, fair_share, order_by_value
 from cubefold.arrays.scale import typical_peak
 from cubefold.data.pixels import Pixels, require_data
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError
+from cubefold.messages import notice
 from cubefold.methods.about import About
 from cubefold.parameters import Allowed, check_parameters
 from cubefold.solvers.eigen import NO_SPREAD

@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError
 from cubefold.graphs.low_rank import (
     partly_labelled_graph,
     shape_interaction_distances,
     unit_spread,
 )
+from cubefold.messages import notice
 from cubefold.methods.about import About
 from cubefold.methods.base import Table, Training
 from cubefold.methods.linear import LinearEmbedding

@@ -1,12 +1,12 @@
 """SPCA: sparse principal component analysis."""
 
-import warnings
 from typing import ClassVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from cubefold.errors import CubefoldError
+from cubefold.messages import warn
 from cubefold.methods.about import About
 from cubefold.methods.base import Table, fixed_order
 from cubefold.methods.linear import linear_stage, require_scatters
@@ -87,7 +87,7 @@ class SPCA(PCA):
         )
         if not converged:
             message = f"SPCA has not converged in {self.max_iter} iterations. Raise max_iter."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(message, ConvergenceWarning)
         rows = rows[rows.any(axis=1)]
         if len(rows) < (self.n_components or 1):
             raise CubefoldError(

@@ -139,10 +139,10 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
 
 def _saved_kind(kind: str) -> type:
     """Kinds register themselves when imported, so import our own modules until it is found."""
-    for package in map(import_module, ("cubefold.stages", "cubefold.model")):
-        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-            if kind not in SAVED_KINDS:
-                import_module(module.name)
+    stages = pkgutil.iter_modules(import_module("cubefold.stages").__path__, "stages.")
+    for module in (*(each.name for each in stages), "model.model", "cohort.model"):
+        if kind not in SAVED_KINDS:
+            import_module(f"cubefold.{module}")
     if kind not in SAVED_KINDS:
         raise _Newer
     return SAVED_KINDS[kind]

@@ -24,7 +24,7 @@ class Entry:
 
 
 METHODS = {
-    "auto": Entry("methods.auto:Auto"),
+    "auto": Entry("auto.estimator:Auto"),
     "tlapslrg": Entry("methods.tlapslrg:TLapSLRG"),
     "ssrshe": Entry("methods.ssrshe:SSRSHE"),
     "tensor-lpp": Entry("methods.tensor_lpp:TensorLPP"),

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cubefold.data.labels import Labels
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike, atomic_output
 from cubefold.io.writers import check_raster_output, write_features, write_map, write_picture
+from cubefold.messages import notice
 
 if TYPE_CHECKING:
-    from cubefold.methods.auto_map import Choice
+    from cubefold.auto.mapping import Choice
 
 
 class ClassMap(Labels):

@@ -6,7 +6,7 @@ import numpy as np
 
 from cubefold.arrays.order import evenly
 from cubefold.data.scene import Scene
-from cubefold.errors import notice
+from cubefold.messages import notice
 
 Places = tuple[np.ndarray, np.ndarray]
 

@@ -21,9 +21,9 @@ from cubefold.io.samples import is_sample_set, open_samples
 from cubefold.io.scenes import SceneLike, open_scene
 from cubefold.model.archive import read_archive, write_archive
 from cubefold.model.class_map import ClassMap, report_blanks
-from cubefold.model.intake import Intake
+from cubefold.model.input_spec import InputSpec
 from cubefold.spatial.tiles import Window, apply_stages, count_features, for_each_tile
-from cubefold.stages.protocol import Judge, Rule, Stage, have_data, saved_as
+from cubefold.stages.protocol import ConfidentRule, Rule, Stage, have_data, saved_as
 
 
 @saved_as("model")
@@ -49,7 +49,7 @@ class Model:
     classes: np.ndarray
     names: Mapping[int, str]
     colours: Mapping[int, Colour]
-    intake: Intake
+    intake: InputSpec
     stages: tuple[Stage, ...]
     rule: Rule | None
     sample_shape: tuple[int, ...] | None = None
@@ -106,7 +106,7 @@ class Model:
         rule, data = self.rule, self._opened(data)
         if rule is None:
             raise CubefoldError("This model was fitted without labels, so it can only transform.")
-        if confidence and (isinstance(data, Samples) or not isinstance(rule, Judge)):
+        if confidence and (isinstance(data, Samples) or not isinstance(rule, ConfidentRule)):
             raise CubefoldError(
                 "Confidence is for maps of scenes, and only some classifiers give it."
             )
@@ -124,8 +124,10 @@ class Model:
             wanted = have_data(features)
             if region is not None:
                 wanted &= region[window]
-            if sureness is not None and isinstance(rule, Judge):
-                chosen, sureness[window][wanted] = rule.judge(to_device(features[wanted], device))
+            if sureness is not None and isinstance(rule, ConfidentRule):
+                chosen, sureness[window][wanted] = rule.decide_with_confidence(
+                    to_device(features[wanted], device)
+                )
                 values[window][wanted] = classes[chosen]
             elif wanted.all():
                 chosen = rule.decide(to_device(features.reshape(wanted.size, -1), device))

@@ -9,10 +9,11 @@ import numpy as np
 from cubefold.arrays.order import cap_classes, evenly, order_by_value
 from cubefold.arrays.scale import typical_peak
 from cubefold.data.pixels import Pixels
-from cubefold.errors import CubefoldError, notice, warn
+from cubefold.errors import CubefoldError
+from cubefold.messages import notice, warn
 from cubefold.model.catalogue import make_estimators, name_of
 from cubefold.model.fill import OF_EACH_CLASS
-from cubefold.model.intake import OTHER_UNITS, Intake
+from cubefold.model.input_spec import OTHER_UNITS, InputSpec
 from cubefold.model.model import Model
 
 UNLABELLED = -1
@@ -52,7 +53,7 @@ def train(
     some = pixels[np.union1d(order[evenly(len(pixels), 1000)], of_each)]
     plain = tuple(scene.prepare(normalise="none") for scene in pixels.scenes)
     unnormalised = np.asarray(Pixels(plain, some.rows, some.columns, some.scene_index))
-    intake = Intake.of(pixels.scenes, spectra := np.asarray(some), unnormalised)
+    intake = InputSpec.of(pixels.scenes, spectra := np.asarray(some), unnormalised)
     _check_units(some, spectra)
     labelled = np.flatnonzero(labels)
     classes = classes_to_learn(labels)

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from cubefold.evaluation.results import Standings, Sweep
+from cubefold.evaluation.results import ScoreTable, Sweep
 from cubefold.report.findings import heading, marks
 from cubefold.report.wording import number, setting
 
@@ -34,7 +34,7 @@ LEAST_RANGE = 5
 """The points of OA that a colour scale spans at least, lest noise look like a pattern."""
 
 
-def accuracy_chart(everything: Sequence[Standings]) -> Figure:
+def accuracy_chart(everything: Sequence[ScoreTable]) -> Figure:
     """Each method's mean OA and its spread, on every split."""
     methods = [scores.method for scores in everything[0].scores.values()]
     figure, axes = _chart(OVERALL, "", size=(6.2, 0.3 * len(methods) + 1.1))

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from cubefold.data.labels import Labels
 from cubefold.data.pixels import Pixels
-from cubefold.evaluation.results import Standings, Sweep
+from cubefold.evaluation.results import ScoreTable, Sweep
 from cubefold.io.atomic import PathLike, atomic_output
-from cubefold.io.tables import write_table
+from cubefold.io.table_writer import write_table
 from cubefold.report import tidy
 from cubefold.report.findings import findings
 from cubefold.report.latex import latex_tables
@@ -45,17 +45,17 @@ class Comparison:
     pixels: Pixels
     truth: Labels
     sample_shape: tuple[int, ...] | None
-    standings: dict[str, Standings]
+    standings: dict[str, ScoreTable]
     sweeps: list[Sweep]
     notes: list[str]
     record: dict[str, Any]
     files: tuple[Path, ...]
 
-    def __getitem__(self, split: str) -> Standings:
+    def __getitem__(self, split: str) -> ScoreTable:
         return self.standings[split]
 
     @property
-    def first(self) -> Standings:
+    def first(self) -> ScoreTable:
         return next(iter(self.standings.values()))
 
     @property

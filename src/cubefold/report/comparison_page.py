@@ -13,7 +13,7 @@ from matplotlib import style
 
 from cubefold.data.display import class_colours, false_colour, paint
 from cubefold.data.labels import Labels
-from cubefold.evaluation.results import Scores, Split, Standings
+from cubefold.evaluation.results import Scores, ScoreTable, Split
 from cubefold.report import charts, findings
 from cubefold.report.comparison import Comparison
 from cubefold.report.page import embed_figure, embed_image, hex_colour, write_page
@@ -90,7 +90,7 @@ class View:
         }
         return ((caption, embed_image(image, caption)) for caption, image in images.items())
 
-    def maps(self, standings: Standings) -> Pictures:
+    def maps(self, standings: ScoreTable) -> Pictures:
         for name, scores in _having("map", standings):
             found = scores.runs[0].accuracy
             caption = f"{name}: {found.overall:.1f}%" if found else name
@@ -148,7 +148,7 @@ class View:
         return image
 
 
-def _having(detail: str, standings: Standings) -> list[tuple[str, Scores]]:
+def _having(detail: str, standings: ScoreTable) -> list[tuple[str, Scores]]:
     return [(name, each) for name, each in standings.scores.items() if detail in each.details]
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cubefold.evaluation.results import SIGNIFICANT, MethodFacts, Scores, Split, Standings
+from cubefold.evaluation.results import SIGNIFICANT, MethodFacts, Scores, ScoreTable, Split
 from cubefold.report.wording import counted, listing
 
 if TYPE_CHECKING:
@@ -45,13 +45,13 @@ def marks(method: MethodFacts) -> str:
     return "†" * method.uses_unlabelled + "‡" * (method.window is None)
 
 
-def footnotes(standings: Standings) -> dict[str, str]:
+def footnotes(standings: ScoreTable) -> dict[str, str]:
     """The marks that are in use, with their meanings."""
     used = "".join(marks(scores.method) for scores in standings.scores.values())
     return {mark: meaning for mark, meaning in MARKS.items() if mark in used}
 
 
-def leaders(standings: Standings) -> list[str]:
+def leaders(standings: ScoreTable) -> list[str]:
     """The best method, and those that the paired test cannot tell from it."""
     tested = {} if _too_few(standings) else standings.p_values
     return [
@@ -62,13 +62,13 @@ def leaders(standings: Standings) -> list[str]:
     ]
 
 
-def leaders_note(everything: Iterable[Standings]) -> str:
+def leaders_note(everything: Iterable[ScoreTable]) -> str:
     """What it means to be among the leaders."""
     rider = " (with 2 to 4 repeats, the highest alone)" * any(map(_too_few, everything))
     return f"the best, or not clearly behind it{rider}"
 
 
-def _too_few(standings: Standings) -> bool:
+def _too_few(standings: ScoreTable) -> bool:
     """A t-test of so few repeats cannot tell even the worst method from the best."""
     return 1 < len(standings.split.folds) < 5
 
@@ -109,7 +109,7 @@ def _with_score(scores: Scores) -> str:
     return f"{name} ({scores.overall.mean:.1f}%)"
 
 
-def _winner(standings: Standings) -> str:
+def _winner(standings: ScoreTable) -> str:
     best, *rest = standings.ranking
     text = (
         f"{_where(standings.split)}, {_called(best)} does best, with an overall accuracy of "
@@ -128,7 +128,7 @@ def _winner(standings: Standings) -> str:
     return text + _unbuffered(standings)
 
 
-def _unbuffered(standings: Standings) -> str:
+def _unbuffered(standings: ScoreTable) -> str:
     """A winner that reads the whole scene has seen the ground that a buffer is meant to hide."""
     best, split = standings.ranking[0].method, standings.split
     bounded = [each for each in standings.ranking if not marks(each.method)]
@@ -140,7 +140,7 @@ def _unbuffered(standings: Standings) -> str:
     )
 
 
-def _leaks(standings: Standings, comparison: Comparison) -> Iterator[str]:
+def _leaks(standings: ScoreTable, comparison: Comparison) -> Iterator[str]:
     split, where = standings.split, _where(standings.split)
     if split.mixes_groups:
         yield (
@@ -167,7 +167,7 @@ def _leaks(standings: Standings, comparison: Comparison) -> Iterator[str]:
         yield text
 
 
-def _missing_classes(standings: Standings, comparison: Comparison) -> Iterator[str]:
+def _missing_classes(standings: ScoreTable, comparison: Comparison) -> Iterator[str]:
     split, repeats = standings.split, len(standings.split.folds)
     for lacking, fate in ((split.untested, "untested"), (split.untrained, "untrained")):
         names = [

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from cubefold.evaluation.results import Standings
+from cubefold.evaluation.results import ScoreTable
 from cubefold.report.findings import footnotes, heading, leaders, leaders_note, marks, protocol
 from cubefold.report.wording import printable, spread
 
@@ -88,7 +88,7 @@ def _summary(comparison: Comparison) -> str:
     return _table(" ".join(caption), header, methods, controls)
 
 
-def _classes(standings: Standings, comparison: Comparison) -> Iterator[str]:
+def _classes(standings: ScoreTable, comparison: Comparison) -> Iterator[str]:
     columns = [(s.method.name, s.per_class) for s in standings.scores.values() if not s.errors]
     names = [comparison.truth.class_name(value) for value in standings.split.classes]
     for left in range(0, len(columns), METHODS_ACROSS):

@@ -12,7 +12,7 @@ from cubefold.data.display import class_colours, paint
 from cubefold.data.labels import Labels
 from cubefold.evaluation.metrics import Accuracy
 from cubefold.io.atomic import PathLike, atomic_output, check_output
-from cubefold.io.tables import write_table
+from cubefold.io.table_writer import write_table
 from cubefold.report.terminal import text_table
 from cubefold.report.wording import counted, number
 

@@ -13,7 +13,8 @@ from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike, atomic_output, check_output
-from cubefold.io.tables import read_table, write_table
+from cubefold.io.table_writer import write_table
+from cubefold.io.tables import read_table
 from cubefold.model.class_map import ClassMap
 
 HEADER = ("rank", "row", "column", "label", "proposed", "confidence", "gain")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cubefold.evaluation.results import Run, Scores, Standings
+from cubefold.evaluation.results import Run, Scores, ScoreTable
 from cubefold.report.wording import setting, settings
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ TABLES: dict[str, Callable[[Comparison], Rows]] = {
 }
 
 
-def _all_scores(comparison: Comparison) -> Iterator[tuple[Standings, Scores]]:
+def _all_scores(comparison: Comparison) -> Iterator[tuple[ScoreTable, Scores]]:
     return ((s, scores) for s in comparison.standings.values() for scores in s.scores.values())
 
 

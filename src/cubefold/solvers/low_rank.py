@@ -5,11 +5,10 @@
 Samples are the columns of X, and C holds the cost of each weight.
 """
 
-import warnings
-
 import numpy as np
 
 from cubefold.arrays.device import check_device, like, require_device_memory, to_device
+from cubefold.messages import warn
 from cubefold.solvers.robust_fit import RobustFit
 from cubefold.solvers.splitting import Splitting, norm, precision
 
@@ -24,7 +23,7 @@ def warn_unless(converged: bool, max_iter: int) -> None:
         from sklearn.exceptions import ConvergenceWarning
 
         message = f"The solver has not converged in {max_iter} iterations. Raise max_iter."
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warn(message, ConvergenceWarning)
 
 
 class LowRankSolver:

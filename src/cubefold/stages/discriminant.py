@@ -27,7 +27,7 @@ class DiscriminantRule:
     def decide(self, features: Array) -> np.ndarray:
         return self._scores(features).argmax(axis=1)
 
-    def judge(self, features: Array) -> tuple[np.ndarray, np.ndarray]:
+    def decide_with_confidence(self, features: Array) -> tuple[np.ndarray, np.ndarray]:
         """The confidence is m / (1 + m), for the winner's lead m over the next class."""
         scores = self._scores(features)
         second, first = np.sort(scores)[:, -2:].T

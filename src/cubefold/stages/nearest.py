@@ -31,7 +31,7 @@ class NearestRule:
             nearest[block] = to_device(xp.argmax(closeness, axis=1), "cpu")
         return self.classes[nearest]
 
-    def judge(self, features: Array) -> tuple[np.ndarray, np.ndarray]:
+    def decide_with_confidence(self, features: Array) -> tuple[np.ndarray, np.ndarray]:
         """The confidence is 1 − the distance to the nearest class over that to the next."""
         chosen, confidence = np.empty(len(features), np.intp), np.empty(len(features), np.float32)
         starts = [own.start for own in class_blocks(self.classes)]

@@ -44,10 +44,10 @@ class Rule(Protocol):
 
 
 @runtime_checkable
-class Judge(Rule, Protocol):
+class ConfidentRule(Rule, Protocol):
     """A rule that can also say how sure it is."""
 
-    def judge(self, features: np.ndarray, /) -> tuple[np.ndarray, np.ndarray]:
+    def decide_with_confidence(self, features: np.ndarray, /) -> tuple[np.ndarray, np.ndarray]:
         """What ``decide`` gives, and for each row a confidence from 0 to 1."""
 
 

@@ -40,7 +40,7 @@ class SupportVectorRule:
             chosen[block] = _winners(margins)
         return chosen
 
-    def judge(self, features: Array) -> tuple[np.ndarray, np.ndarray]:
+    def decide_with_confidence(self, features: Array) -> tuple[np.ndarray, np.ndarray]:
         """The confidence is tanh of the winner's narrowest margin, and 0 if it lost a contest."""
         chosen, confidence = np.empty(len(features), np.intp), np.empty(len(features), np.float32)
         for block, margins in self.margins(features):

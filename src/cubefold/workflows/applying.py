@@ -23,7 +23,7 @@ from cubefold.io.samples import check_samples_output, write_samples
 from cubefold.io.writers import write_features
 from cubefold.model.class_map import check_map_outputs, confidence_path
 from cubefold.model.model import Model, load_model
-from cubefold.workflows.cluster import connect, count_threads
+from cubefold.runner.cluster import connect, count_threads
 from cubefold.workflows.inputs import DataLike, Reading, is_path
 
 CUBES_A_TASK, OPEN_CUBES = 8, 128

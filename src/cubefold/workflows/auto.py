@@ -4,14 +4,16 @@ import numpy as np
 
 from cubefold.arrays.blocks import require_memory
 from cubefold.arrays.threads import own_threads
+from cubefold.auto.mapping import map_scene
+from cubefold.auto.views import Views
 from cubefold.data.display import class_colours
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
-from cubefold.errors import CubefoldError, notice, warn
-from cubefold.methods.auto_map import map_scene
-from cubefold.methods.auto_views import Views
+from cubefold.errors import CubefoldError
+from cubefold.messages import warn
 from cubefold.model.class_map import ClassMap, report_blanks
 from cubefold.model.training import classes_to_learn
+from cubefold.progress import status
 from cubefold.workflows.inputs import Labelled
 
 
@@ -46,7 +48,7 @@ def map_with_auto(
         views = Views.of(scene, pixels, numbered, workers)
         found, confidence, choice = map_scene(views, pixels, numbered, region, workers)
     values = np.append(classes, 0).astype(np.min_scalar_type(classes.max()))[found]
-    notice(str(choice))
+    status(str(choice))
     report_blanks(scene.name, values, region)
     result = ClassMap(
         values,

@@ -10,11 +10,12 @@ import numpy as np
 from cubefold.arrays.blocks import blocks
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
-from cubefold.errors import CubefoldError, warn
+from cubefold.errors import CubefoldError
+from cubefold.messages import warn
 from cubefold.model.class_map import ClassMap, report_blanks
 from cubefold.model.model import Model
-from cubefold.workflows.cluster import Call, run_on_cluster
-from cubefold.workflows.runner import Outcome, attempt
+from cubefold.runner.cluster import Call, run_on_cluster
+from cubefold.runner.tasks import Outcome, attempt
 
 LEAST_ROWS = 64
 """Thinner strips would be mostly halo."""

@@ -6,17 +6,18 @@ from typing import Any
 
 from cubefold.arrays.device import check_device
 from cubefold.data.display import class_colours
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 from cubefold.io.labels import LabelsLike, open_mask
 from cubefold.io.scenes import SceneLike
+from cubefold.messages import notice
 from cubefold.model.archive import check_model_output
 from cubefold.model.catalogue import CLASSIFIERS, METHODS, find, name_of
 from cubefold.model.class_map import ClassMap, check_map_outputs, confidence_path
 from cubefold.model.model import Model
 from cubefold.model.training import train
 from cubefold.parameters import check_parameters
-from cubefold.stages.protocol import Judge
+from cubefold.stages.protocol import ConfidentRule
 from cubefold.workflows.answers import MoreLabels, add_labels
 from cubefold.workflows.inputs import DataLike, Labelled, Reading
 
@@ -116,7 +117,7 @@ def classify(
             result, _ = map_with_auto(inputs, mask, n_jobs)
     if result is None:
         model = fit_labelled(inputs, method, classifier, settings, device)
-        confidence = confidence and isinstance(model.rule, Judge)
+        confidence = confidence and isinstance(model.rule, ConfidentRule)
         result = model.predict(
             inputs.scenes[0], mask, confidence=confidence, n_jobs=n_jobs, device=device
         )

@@ -16,10 +16,11 @@ from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Bands
 from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
-from cubefold.errors import CubefoldError, notice
+from cubefold.errors import CubefoldError
 from cubefold.io.labels import LabelsLike, open_study_labels
 from cubefold.io.samples import is_sample_set, open_samples
 from cubefold.io.scenes import SceneLike, open_reference, open_scene
+from cubefold.messages import notice
 from cubefold.model.fill import (
     OF_EACH_CLASS,
     empty_bands,

@@ -11,16 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from cubefold.datasets.download import is_at_hand
-from cubefold.errors import CubefoldError, notice, warn
+from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike, atomic_output, check_output
 from cubefold.io.text import decode
+from cubefold.messages import notice, warn
+from cubefold.progress import status
 from cubefold.report.comparison import Comparison
 from cubefold.report.comparison_page import write_study
 from cubefold.report.wording import listing
+from cubefold.runner.tasks import versions
 from cubefold.workflows.compare.job import RUNS, run_plan
 from cubefold.workflows.compare.plan import SIZES, Plan, beside
 from cubefold.workflows.compare.record import FORMAT, needs_python
-from cubefold.workflows.runner import versions
 
 STUDIES = Path(__file__).with_name("studies")
 
@@ -108,7 +110,7 @@ def reproduce(
             notice(notes[-1])
     done = {}
     for name, plan in plans.items():
-        notice(f"Running {name}.")
+        status(f"Running {name}.")
         with _naming(path, name):
             done[name] = run_plan(
                 plan, folder and folder / name, runs=folder and folder / RUNS, **running

@@ -9,7 +9,7 @@ import numpy as np
 from cubefold.data.georeference import Georeference
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
-from cubefold.errors import CubefoldError, warn
+from cubefold.errors import CubefoldError
 from cubefold.evaluation.metrics import MOST_CLASSES, Accuracy
 from cubefold.io.atomic import PathLike
 from cubefold.io.formats import file_format
@@ -20,6 +20,7 @@ from cubefold.io.labels import (
     open_mask,
     open_study_labels,
 )
+from cubefold.messages import warn
 from cubefold.report.score import Score
 from cubefold.workflows.inputs import is_path
 

@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from cubefold.auto.places import choose_places
+from cubefold.auto.views import Views
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
-from cubefold.errors import CubefoldError, notice, warn
+from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 from cubefold.io.labels import LabelsLike, open_labels, open_mask
 from cubefold.io.scenes import SceneLike
-from cubefold.methods.auto_places import choose_places
-from cubefold.methods.auto_views import Views
+from cubefold.messages import notice, warn
 from cubefold.parameters import COUNT
 from cubefold.report.suggestions import Suggestions, output_paths
 from cubefold.workflows.answers import MoreLabels, add_labels

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 
+from cubefold.auto.estimator import WINDOWS, Auto
 from cubefold.data.pixels import check_window
 from cubefold.errors import CubefoldError
 from cubefold.evaluation.controls import MeanFilterLDA, Position, UniformGraph
 from cubefold.evaluation.results import MethodFacts
-from cubefold.methods.auto import WINDOWS, Auto
 from cubefold.methods.base import Embedding
 from cubefold.methods.mnf import MNF
 from cubefold.methods.tensor import USUAL_WINDOW

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cubefold.errors import CubefoldError, warn
+from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike, check_output
+from cubefold.messages import warn
 from cubefold.report.comparison import FILE_NAMES, Comparison
-from cubefold.workflows.cluster import connect
+from cubefold.runner.cluster import connect
 from cubefold.workflows.compare.entrants import enter
 from cubefold.workflows.compare.plan import Plan
 from cubefold.workflows.compare.record import make_record

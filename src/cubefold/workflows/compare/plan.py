@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from cubefold.errors import CubefoldError
-from cubefold.evaluation.splits import ALLOWED
 from cubefold.parameters import COUNT, check_parameters
+from cubefold.validation.splits import ALLOWED
 from cubefold.workflows.inputs import Reading, is_path
 
 Grid = dict[str, list[Any]]

@@ -11,20 +11,22 @@ import numpy as np
 from cubefold.data.labels import Labels
 from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
-from cubefold.evaluation.results import Standings
+from cubefold.evaluation.results import ScoreTable
 from cubefold.model.catalogue import METHODS, name_of
+from cubefold.runner.tasks import fingerprint, versions
 from cubefold.workflows.compare.entrants import Entrant
 from cubefold.workflows.compare.plan import FILES, Plan
 from cubefold.workflows.compare.subject import Subject, public_credit
 from cubefold.workflows.inputs import is_path
-from cubefold.workflows.runner import fingerprint, versions
 
 FORMAT = 1
 IN_PYTHON = "python_object"
 """The key that stands in for what only Python can give again."""
 
 
-def make_record(plan: Plan, subject: Subject, standings: Mapping[str, Standings]) -> dict[str, Any]:
+def make_record(
+    plan: Plan, subject: Subject, standings: Mapping[str, ScoreTable]
+) -> dict[str, Any]:
     """What JSON can hold, and paths."""
     settings = {k: _located(v) if k in FILES else v for k, v in plan.keywords.items()}
     methods = next(iter(standings.values())).scores

@@ -11,12 +11,12 @@ import numpy as np
 
 from cubefold.errors import CubefoldError
 from cubefold.evaluation.metrics import Accuracy
-from cubefold.evaluation.results import Run, Scores, Split, Standings, Sweep
+from cubefold.evaluation.results import Run, Scores, ScoreTable, Split, Sweep
+from cubefold.runner.tasks import Outcome, Task, fingerprint, run_tasks
 from cubefold.workflows.compare.entrants import Entrant, describe, require_taker
 from cubefold.workflows.compare.plan import SIZES, Plan, SweepPlan
 from cubefold.workflows.compare.subject import KINDS, Subject
 from cubefold.workflows.compare.trial import Fold, forget_scenes, nested_size, run_trial
-from cubefold.workflows.runner import Outcome, Task, fingerprint, run_tasks
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,11 @@ class Schedule:
         self._slots: list[_Slot] = []
         self._folds: dict[str, Fold] = {}
 
-    def standings(self, kind: Any) -> Standings:
+    def standings(self, kind: Any) -> ScoreTable:
         """Every method on one kind of split."""
         split = self.subject.split(kind, self.plan, max(each.window for each in self.entrants))
         scores = {each.name: self._add([each], split, detailed=True)[0] for each in self.entrants}
-        return Standings(split, scores)
+        return ScoreTable(split, scores)
 
     def sweep(self, sweep: SweepPlan, kind: Any) -> Sweep:
         """The methods that have the swept parameters, at every point of the grid."""

@@ -16,13 +16,13 @@ from cubefold.data.pixels import Pixels
 from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
-from cubefold.evaluation import splits
 from cubefold.evaluation.metrics import MOST_CLASSES
 from cubefold.evaluation.results import Split
 from cubefold.io.labels import open_labels, open_mask, open_study_labels
+from cubefold.runner.tasks import fingerprint
+from cubefold.validation import splits
 from cubefold.workflows.compare.plan import Plan
 from cubefold.workflows.inputs import Labelled, is_path
-from cubefold.workflows.runner import fingerprint
 
 KINDS = {"random": splits.RandomSplit, "disjoint": splits.DisjointSplit, "group": splits.GroupSplit}
 MASKS = "masks"

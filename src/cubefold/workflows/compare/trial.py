@@ -18,8 +18,8 @@ from cubefold.data.pixels import Pixels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.evaluation.controls import Position
-from cubefold.evaluation.splits import DisjointSplit, GroupSplit, RandomSplit
 from cubefold.methods.raw import RawSpectra
+from cubefold.validation.splits import DisjointSplit, GroupSplit, RandomSplit
 from cubefold.workflows.compare.entrants import AUTO, Entrant
 from cubefold.workflows.fitting import classify
 

@@ -1,0 +1,1 @@
+"""The default method: its views of a scene, its ensemble members and their pooling."""

@@ -1,0 +1,290 @@
+"""Find every problem of a cohort at once, before any long work."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from cubefold.arrays.blocks import require_memory
+from cubefold.arrays.threads import thread_map
+from cubefold.cohort.model import CohortModel
+from cubefold.cohort.protocol import protocol_problems
+from cubefold.cohort.regions import Region
+from cubefold.cohort.survey import Survey, shared_images, shared_spectra
+from cubefold.cohort.table import Cohort, Problem, read_cohort
+from cubefold.data.preparation import Bands, Preparation, choose_bands
+from cubefold.errors import CubefoldError
+from cubefold.io.atomic import PathLike
+from cubefold.messages import notice, one_notice_of_each_kind, warn
+from cubefold.model.fill import empty_bands
+from cubefold.model.input_spec import InputSpec
+from cubefold.report.wording import counted
+
+MAX_SATURATED = 0.05
+Found = TypeVar("Found")
+
+
+@dataclass(eq=False, repr=False)
+class Check:
+    """What :func:`check` found. Printing it lists every problem.
+
+    Attributes
+    ----------
+    problems : list of Problem
+    regions, surveys : by the index of the entry, for those that could be read
+    bands : the indices of the bands to use, if not all
+    """
+
+    cohort: Cohort
+    problems: list[Problem]
+    regions: dict[int, Region] = field(default_factory=dict)
+    surveys: dict[int, Survey] = field(default_factory=dict)
+    bands: np.ndarray | None = None
+
+    @property
+    def ok(self) -> bool:
+        """Whether the work can go on. Warnings do not stop it."""
+        return not any(problem.serious for problem in self.problems)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [problem.message for problem in self.problems if not problem.serious]
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """All that no output may replace."""
+        named = (path for entry in self.cohort.entries for path in entry.paths.values())
+        read = (path for region in self.regions.values() for path in region.files)
+        return tuple(dict.fromkeys((self.cohort.path, *named, *read)))
+
+    @property
+    def cube_files(self) -> list[Path]:
+        """Those that a worker must see. Point spectra travel with their tasks."""
+        images = (region for region in self.regions.values() if region.entry.spectra is None)
+        return [path for region in images for path in region.files]
+
+    def require(self) -> None:
+        """Raise one error with every problem, or else pass the warnings on."""
+        if not self.ok:
+            raise CubefoldError(str(self))
+        for message in self.warnings:
+            warn(message)
+
+    def note(self, index: int, message: str, serious: bool = True) -> None:
+        """Add a problem of one entry for each line of the message."""
+        place = self.cohort.entries[index].place
+        lines = self.as_typed(message).split("\n")
+        self.problems += [Problem(f"{place}: {line}", (index,), serious) for line in lines]
+
+    def as_typed(self, message: str) -> str:
+        """Cubes are opened by their whole paths. Spell them as the user did."""
+        if self.cohort.path.is_absolute():
+            return message
+        folder = re.escape(f"{Path.cwd()}{os.sep}")
+        return re.sub(rf"(^|[\s('\"]){folder}", r"\1", message)
+
+    def open_regions(self, variable: str | None) -> None:
+        """Read every header and mask."""
+        entries = self.cohort.entries
+        self.regions = self._each(
+            range(len(entries)), lambda index: Region.open(entries[index], variable), "Opening"
+        )
+        self.problems += shared_spectra(self.regions)
+
+    def compare_with_each_other(self) -> None:
+        """The odd ones out are those that differ from most."""
+
+        def bands_of(region: Region) -> tuple[int, bytes]:
+            wavelengths = region.outline.wavelengths
+            return region.outline.shape[2], b"" if wavelengths is None else wavelengths.tobytes()
+
+        regions = list(self.regions.values())
+        if not regions:
+            return
+        counts = Counter(region.outline.shape[2] for region in regions)
+        kinds = Counter(map(bands_of, regions))
+        usual = max(
+            regions, key=lambda r: (counts[bands_of(r)[0]], any(bands_of(r)[1]), kinds[bands_of(r)])
+        )
+        references = Counter(region.entry.references for region in regions).most_common(1)[0][0]
+        for index, region in self.regions.items():
+            self._compare_references(index, references, "most others have")
+            try:
+                InputSpec.of((usual.outline, region.outline), *np.ones((2, 1, 1)))
+            except CubefoldError as error:
+                self.note(index, str(error))
+
+    def compare_with_model(self, model: CohortModel, resample: bool) -> None:
+        if not self.cohort.has_images and any(stage.halo for stage in model.model.stages):
+            raise CubefoldError(
+                f"The model looks at each pixel's surroundings, and {self.cohort.path} holds "
+                "point spectra. Give it images, or fit on point spectra."
+            )
+        plain = Preparation()
+        intake = model.model.intake
+        bands_only = InputSpec(intake.good_bands, intake.wavelengths, plain, False, 1.0)
+        for index, region in self.regions.items():
+            self._compare_references(index, model.references, "the model's images had")
+            try:
+                bands_only(region.outline, resample)
+            except CubefoldError as error:
+                self.note(index, str(error))
+
+    def survey(self, wanted: Mapping[int, int], reach: int = 0, random_state: int = 0) -> None:
+        """Visit each cube once: for its sample, and for the training pixels that are wanted."""
+
+        def visit(index: int) -> Survey:
+            region = self.regions[index]
+            return Survey.of(region, region.scene(), wanted.get(index, 0), reach, random_state)
+
+        bands = max((region.outline.shape[2] for region in self.regions.values()), default=0)
+        require_memory(
+            4 * bands * sum(wanted.values()) * (2 * reach + 1) ** 2,
+            f"Holding {sum(wanted.values()):,} training pixels with their windows",
+            "Lower the training share.",
+        )
+        self.surveys = self._each(list(self.regions), visit, "Checking")
+        glances = {index: survey.glance for index, survey in self.surveys.items()}
+        self.problems += shared_images(self.regions, glances)
+
+    def judge_values(self, bands: Bands | None, max_saturated: float) -> None:
+        """Settle which bands are used, and look for saturated and missing values in them."""
+        counts = Counter(survey.spectra.shape[1] for survey in self.surveys.values())
+        count = max(counts, key=counts.__getitem__, default=0)
+        usual = [survey for survey in self.surveys.values() if survey.spectra.shape[1] == count]
+        if usual:
+            chosen = choose_bands(slice(None) if bands is None else bands, usual[0].region.outline)
+            empty = (np.mean([empty_bands(each.spectra) for each in usual], axis=0) >= 0.5)[chosen]
+            if empty.any() and not empty.all():
+                notice(
+                    f"Left out the bands that have no data: {', '.join(map(str, chosen[empty]))}."
+                )
+                chosen = chosen[~empty]
+            self.bands = chosen if len(chosen) < count else None
+        for index, survey in self.surveys.items():
+            preparation = Preparation(
+                bands=self.bands if survey.spectra.shape[1] == count else None
+            )
+            for message, serious in survey.faults(preparation, max_saturated):
+                self.note(index, message, serious)
+
+    @one_notice_of_each_kind()
+    def _each(
+        self, indices: range | list[int], work: Callable[[int], Found], description: str
+    ) -> dict[int, Found]:
+        def attempt(index: int) -> Found | Exception:
+            try:
+                return work(index)
+            except (CubefoldError, OSError) as error:
+                return error
+
+        results = {}
+        for index, result in zip(
+            indices, thread_map(attempt, indices, None, description), strict=True
+        ):
+            if isinstance(result, Exception):
+                self.note(index, str(result))
+            else:
+                results[index] = result
+        return results
+
+    def _compare_references(self, index: int, usual: tuple[str, ...], whose: str) -> None:
+        own = self.cohort.entries[index].references
+        if own != usual:
+            ours, theirs = (" and ".join(each) or "none" for each in (own, usual))
+            self.note(
+                index, f"The references here are {ours}, but {whose} {theirs}. Calibrate all alike."
+            )
+
+    def __str__(self) -> str:
+        cohort, serious = self.cohort, [each for each in self.problems if each.serious]
+        counts = Counter(cohort.diagnosis.values())
+        split = ", ".join(f"{counts[name]} {name}" for name in cohort.diagnoses)
+        pixels = sum(len(region.positions) for region in self.regions.values())
+        data = f"{pixels:,} spectra"
+        if cohort.has_images:
+            data = f"{len(cohort.entries)} images, {pixels:,} region pixels"
+        people = f"{len(cohort.patients)} patients" + f" ({split})" * bool(split)
+        verdict = f"{counted(len(serious), 'problem')}:" if serious else "No problems."
+        serious.sort(key=lambda problem: problem.entries[:1])
+        own = f"{cohort.path}, "
+        return "\n".join([
+            f"{cohort.path}: {people}, {data}. {verdict}",
+            *(f"- {each.message.removeprefix(own)}" for each in serious),
+            *(f"- Warning: {each.removeprefix(own)}" for each in self.warnings),
+        ])  # fmt: skip
+
+    __repr__ = __str__
+
+
+def check(
+    table: PathLike,
+    model: CohortModel | PathLike | None = None,
+    *,
+    variable: str | None = None,
+    bands: Bands | None = None,
+    max_saturated: float | str = MAX_SATURATED,
+    resample: bool = False,
+) -> Check:
+    """Find every problem of a cohort. Only a table that cannot be read at all raises an error.
+
+    Parameters
+    ----------
+    model : CohortModel or path, optional
+        Check new patients against this, for :func:`diagnose`. Without it, the table is checked
+        for :func:`evaluate`.
+
+    The other parameters are as in those two.
+    """
+    limit = as_share(max_saturated, "max_saturated", least=0)
+    if model is None:
+        found = open_for_learning(read_cohort(table), variable, testing=True)
+    else:
+        model = model if isinstance(model, CohortModel) else CohortModel.load(model)
+        found = open_for_diagnosis(table, model, variable, resample)
+        fits = all(
+            each.outline.shape[2] == model.model.intake.good_bands.sum()
+            for each in found.regions.values()
+        )
+        bands = model.model.intake.preparation.bands if fits else None
+    found.survey({})
+    found.judge_values(bands, limit)
+    return found
+
+
+def open_for_learning(cohort: Cohort, variable: str | None, testing: bool) -> Check:
+    """The checks that need no cube's values."""
+    found = Check(cohort, [*cohort.problems, *protocol_problems(cohort, testing)])
+    found.open_regions(variable)
+    found.compare_with_each_other()
+    return found
+
+
+def open_for_diagnosis(
+    table: PathLike, model: CohortModel, variable: str | None, resample: bool
+) -> Check:
+    cohort = read_cohort(table, labelled=False)
+    found = Check(cohort, [*cohort.problems])
+    found.open_regions(variable)
+    found.compare_with_model(model, resample)
+    return found
+
+
+def as_share(value: float | str, name: str, least: float = 1e-9) -> float:
+    """A share from 0 to 1, which may be given as 0.85, 85 or "85%"."""
+    text = str(value).strip()
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        number = np.nan
+    share = number / 100 if number > 1 or text.endswith("%") else number
+    if not least <= share <= 1:
+        raise CubefoldError(f"{name} must be a share such as 0.85 or 85%; got {value!r}.")
+    return share

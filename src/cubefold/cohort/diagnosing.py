@@ -1,0 +1,117 @@
+"""Name the diagnosis of new patients with a saved model."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from cubefold.arrays.device import check_device
+from cubefold.cohort.checking import MAX_SATURATED, Check, as_share, open_for_diagnosis
+from cubefold.cohort.examining import call_patients, examination, resume_folder
+from cubefold.cohort.model import CohortModel
+from cubefold.cohort.patients import UNDECIDED, Image
+from cubefold.cohort.results import Result, check_folder, describe_cohort
+from cubefold.cohort.survey import shared_images
+from cubefold.errors import CubefoldError
+from cubefold.io.atomic import PathLike
+from cubefold.messages import warn
+from cubefold.runner.cluster import connect
+from cubefold.runner.tasks import fingerprint, run_tasks
+
+
+def load_model(path: PathLike) -> CohortModel:
+    """Open a model that :func:`fit` saved, in this release or an earlier one."""
+    return CohortModel.load(path)
+
+
+def diagnose(
+    model: CohortModel | PathLike,
+    table: PathLike,
+    output: PathLike | None = None,
+    *,
+    threshold: float | str | None = None,
+    variable: str | None = None,
+    max_saturated: float | str = MAX_SATURATED,
+    resample: bool = False,
+    title: str = "Calls for new patients",
+    n_jobs: int | None = None,
+    scheduler: Any = None,
+    device: str = "cpu",
+) -> Result:
+    """Call each patient of a table, which needs no diagnoses.
+
+    An image that cannot be used leaves its patient undecided, and stops no other. It is warned
+    of, and listed in the result's ``failures``.
+
+    Parameters
+    ----------
+    threshold : share, optional
+        By default, the model's.
+    resample : bool
+        Interpolate other wavelengths to the model's, rather than refuse them.
+
+    The other parameters are as in :func:`evaluate`.
+    """
+    if scheduler is None:
+        check_device(device)
+    model = model if isinstance(model, CohortModel) else load_model(model)
+    agreement = model.threshold if threshold is None else as_share(threshold, "threshold")
+    limit = as_share(max_saturated, "max_saturated", least=0)
+    found = open_for_diagnosis(table, model, variable, resample)
+    if any(problem.serious and not problem.entries for problem in found.problems):
+        raise CubefoldError(str(found))
+    inputs = (*found.files, *model.files)
+    check_folder(output, inputs)
+
+    models = {fingerprint(np.frombuffer(model.to_bytes(), np.uint8)): model}
+    spoiled = _errors(found)
+    indices = [index for index in found.regions if index not in spoiled]
+    with connect(scheduler, found.cube_files) as client:
+        outcomes = run_tasks(
+            [examination(found.regions[i], models, limit, device, resample) for i in indices],
+            folder=resume_folder(output),
+            n_jobs=n_jobs,
+            scheduler=client,
+            description="Classifying",
+        )
+    examined = {}
+    for index, outcome in zip(indices, outcomes, strict=True):
+        if outcome.error is not None:
+            found.note(index, outcome.error)
+            continue
+        examined[index] = outcome.value
+        for message, serious in outcome.value["faults"]:
+            found.note(index, message, serious)
+    glances = {index: value["glance"] for index, value in examined.items()}
+    found.problems += shared_images(found.regions, glances)
+
+    errors, no_votes = _errors(found), dict.fromkeys(model.diagnoses, 0)
+    images = {
+        index: Image(entry.name, no_votes, error=errors[index])
+        if index in errors
+        else Image(entry.name, **examined[index]["verdicts"][0])
+        for index, entry in enumerate(found.cohort.entries)
+    }
+    patients = call_patients(found.cohort, images, agreement)
+    for problem in found.problems:
+        warn(problem.message)
+    calls = [patient.call for patient in patients]
+    summary = {
+        **describe_cohort(found, model.diagnoses, agreement),
+        "model": model.summary,
+        "fewest_trained": min(model.n_patients),
+        "counts": {call: calls.count(call) for call in (*model.diagnoses, UNDECIDED)},
+        "undecided": calls.count(UNDECIDED),
+        "failures": [problem.message for problem in found.problems if problem.serious],
+    }
+    return Result(title, summary, patients, model.model.wavelengths, inputs).saved(output)
+
+
+def _errors(found: Check) -> dict[int, str]:
+    """Why each spoiled entry cannot be used."""
+    messages = defaultdict(list)
+    for problem in found.problems:
+        for index in problem.entries if problem.serious else ():
+            place = found.cohort.entries[index].place
+            messages[index].append(problem.message.removeprefix(f"{place}: "))
+    return {index: " ".join(own) for index, own in messages.items()}

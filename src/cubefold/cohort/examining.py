@@ -1,0 +1,110 @@
+"""Classify each image's region with its models, on one visit to the cube."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cubefold.cohort.model import CohortModel
+from cubefold.cohort.novelty import Appearance
+from cubefold.cohort.patients import Image, Patient
+from cubefold.cohort.regions import Region
+from cubefold.cohort.survey import Survey
+from cubefold.cohort.table import Cohort
+from cubefold.data.display import false_colour
+from cubefold.data.scene import Scene
+from cubefold.io.atomic import PathLike
+from cubefold.runner.tasks import Task
+from cubefold.stages.protocol import ConfidentRule
+
+PICTURE_SIDE = 360
+VISIBLE_NM = (640, 550, 460)
+
+
+def resume_folder(output: PathLike | None) -> Path | None:
+    return None if output is None else Path(output, "runs")
+
+
+def examination(
+    region: Region,
+    models: Mapping[str, CohortModel],
+    max_saturated: float,
+    device: str,
+    resample: bool = False,
+) -> Task:
+    """The task of :func:`examine`. The models are given by their fingerprints."""
+    options = max_saturated, device, resample
+    identity = [region.identity, region.entry.name, list(models), options]
+    return Task(examine, (region, list(models.values()), *options), identity)
+
+
+def examine(
+    region: Region, models: Sequence[CohortModel], max_saturated: float, device: str, resample: bool
+) -> dict[str, Any]:
+    """The image's faults and, unless one is serious, each model's verdict.
+
+    The first verdict comes with a mean spectrum and a picture.
+    """
+    scene = region.scene()
+    survey = Survey.of(region, scene)
+    # The models of one cohort use the same bands.
+    plain = models[0].model.intake(scene, resample).preparation
+    plain = plain.replace(white=None, dark=None, normalise="none")
+    faults = survey.faults(plain, max_saturated)
+    if any(serious for _, serious in faults):
+        return {"glance": survey.glance, "faults": faults, "verdicts": []}
+    mask, spectra = scene.inside, survey.prepared(plain)
+    appearance = Appearance.of(spectra)
+    verdicts: list[dict[str, Any]] = []
+    for model in models:
+        judges = isinstance(model.model.rule, ConfidentRule)
+        found = model.model.predict(
+            scene, mask, confidence=judges, resample=resample, device=device
+        )
+        classes, confidence = found.values[mask], found.confidence[mask] if judges else None
+        votes, evidence = (
+            np.bincount(classes, weights, len(model.diagnoses) + 1)[1:]
+            for weights in (None, confidence)
+        )
+        verdict: dict[str, Any] = {
+            "votes": dict(zip(model.diagnoses, votes, strict=True)),
+            "evidence": dict(zip(model.diagnoses, evidence, strict=True)),
+            "doubt": model.familiarity.objection(appearance),
+        }
+        if model.second_opinion is not None:
+            leading = model.diagnoses.index(Image("", **verdict).leading)
+            verdict["caveat"] = model.second_opinion.caveat(appearance, leading, model.diagnoses)
+        if not verdicts:
+            verdict["spectrum"] = spectra.mean(axis=0)
+            if region.entry.spectra is None:
+                verdict["picture"], verdict["classes"] = _picture(scene, found.values)
+        verdicts.append(verdict)
+    return {"glance": survey.glance, "faults": faults, "verdicts": verdicts}
+
+
+def call_patients(cohort: Cohort, images: Mapping[int, Image], threshold: float) -> list[Patient]:
+    """Those patients who have images, which are given by the index of their entry."""
+    own: dict[str, list[Image]] = {}
+    for index in sorted(images):
+        own.setdefault(cohort.entries[index].patient, []).append(images[index])
+    return [Patient(name, cohort.diagnosis[name], tuple(own[name]), threshold) for name in own]
+
+
+def _picture(scene: Scene, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The region and its surroundings, from three stored bands, and the map at the same size."""
+    places = np.nonzero(classes)
+    margin = max(24, max(map(np.ptp, places)) // 8)
+    rows, columns = (slice(max(0, at.min() - margin), at.max() + margin + 1) for at in places)
+    step = math.ceil(max(classes[rows, columns].shape) / PICTURE_SIDE)
+    wavelengths, count = scene.wavelengths, scene.shape[2]
+    bands = (np.array([0.65, 0.25, 0.1]) * count).astype(int)
+    if wavelengths is not None and wavelengths.min() < 500 and wavelengths.max() > 600:
+        bands = np.abs(wavelengths[:, None] - VISIBLE_NM).argmin(axis=0)
+    stored = scene.source[rows, columns][::step, ::step, np.flatnonzero(scene.good_bands)[bands]]
+    picture = false_colour(Scene(stored, nodata=scene.nodata), (0, 1, 2))
+    # Painting by position keeps the specks that plain thinning would miss.
+    small = np.zeros(picture.shape[:2], classes.dtype)
+    small[(places[0] - rows.start) // step, (places[1] - columns.start) // step] = classes[places]
+    return picture, small

@@ -1,0 +1,67 @@
+"""Learn one model from a cohort, for the patients to come."""
+
+from dataclasses import replace
+from typing import Any
+
+from cubefold.arrays.device import check_device
+from cubefold.cohort.checking import MAX_SATURATED, as_share, open_for_learning
+from cubefold.cohort.learning import Lesson, gather, make_recipes
+from cubefold.cohort.model import CohortModel
+from cubefold.cohort.protocol import training_patients
+from cubefold.cohort.table import read_cohort
+from cubefold.data.preparation import Bands
+from cubefold.io.atomic import PathLike
+from cubefold.messages import notice
+from cubefold.model.archive import check_model_output
+
+THRESHOLD = 0.85
+
+
+def fit(
+    table: PathLike,
+    output: PathLike | None = None,
+    *,
+    method: Any = None,
+    classifier: Any = None,
+    train_share: float | str | None = None,
+    threshold: float | str = THRESHOLD,
+    normalise: str | None = None,
+    bands: Bands | None = None,
+    variable: str | None = None,
+    max_saturated: float | str = MAX_SATURATED,
+    random_state: int = 0,
+    device: str = "cpu",
+    **settings: Any,
+) -> CohortModel:
+    """Learn from every patient of a table, except those whose role is test.
+
+    Parameters
+    ----------
+    output : path, optional
+        Save the model there.
+
+    The other parameters are as in :func:`evaluate`, with one method and one share.
+    """
+    check_device(device)
+    agreement = as_share(threshold, "threshold")
+    limit = as_share(max_saturated, "max_saturated", least=0)
+    share = None if train_share is None else as_share(train_share, "train_share")
+    whole = read_cohort(table)
+    methods = [] if method is None else [method]
+    (recipe,) = make_recipes(methods, classifier, normalise, [share], settings, whole.has_images)
+    patients = training_patients(whole)
+    if left_out := len(whole.patients) - len(patients):
+        notice(f"Left out the {left_out} patients whose role is test.")
+    found = open_for_learning(whole.only(patients), variable, testing=False)
+    inputs = (*found.files, *(path for entry in whole.entries for path in entry.paths.values()))
+    if output is not None:
+        check_model_output(output, inputs)
+    gather(found, [recipe], [patients], random_state)
+    found.judge_values(bands, limit)
+    found.require()
+    model = replace(
+        Lesson.of(found, recipe, patients, agreement, random_state, device).learn(), files=inputs
+    )
+    if output is not None:
+        model.save(output)
+    return model

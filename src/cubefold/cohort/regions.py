@@ -1,0 +1,195 @@
+"""One entry's region of interest, and the little that is read of it at a time."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cubefold.arrays.blocks import blocks
+from cubefold.arrays.order import evenly, order_by_value
+from cubefold.cohort.table import Entry
+from cubefold.data.pixels import Pixels, mirrored
+from cubefold.data.preparation import Preparation, reference_frame
+from cubefold.data.scene import Scene
+from cubefold.errors import CubefoldError
+from cubefold.io.labels import open_mask
+from cubefold.io.scenes import open_reference, open_scene
+from cubefold.model.fill import GLANCE, with_fill_as_no_data
+
+SAMPLE_SIZE = 400
+"""How many of a region's spectra its mean, scatter and saturation are judged by."""
+
+
+class RegionScene(Scene):
+    """A scene with no data outside a region, so that a window sees nothing but the region.
+
+    Other tissue bears the patient's staining and not their disease. A method whose windows reach
+    it takes the disease's contrast for noise, and learns the staining.
+    """
+
+    def __init__(self, scene: Scene, positions: np.ndarray) -> None:
+        vars(self).update(vars(scene))
+        self.padded = True  # in a patient's data, zeros are a failed reading
+        self.inside = np.zeros(scene.shape[:2], bool)
+        self.inside.flat[positions] = True
+
+    def read(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
+        values = super().read(rows, columns)
+        values[~self.inside[rows, columns]] = np.nan
+        return values
+
+    def spectra(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        values = super().spectra(rows, columns)
+        values[~self.inside[rows, columns]] = np.nan
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """An entry whose headers and mask have been read, and none of its cube.
+
+    Attributes
+    ----------
+    positions : the flat index of each of its pixels
+    outline : a scene with the image's shape, bands and name, and no values
+    files : all that it depends on
+    folder : where the entry's paths start from, as a worker has a working folder of its own
+    """
+
+    entry: Entry
+    variable: str | None
+    positions: np.ndarray
+    outline: Scene
+    files: tuple[Path, ...]
+    folder: Path = field(default_factory=Path.cwd)
+
+    @classmethod
+    def open(cls, entry: Entry, variable: str | None = None) -> Region:
+        """Raise one error for all that is wrong with the entry's files, a line for each."""
+        if entry.spectra is not None:
+            order = order_by_value(np.nan_to_num(entry.spectra.values))
+            return cls(entry, None, order, entry.spectra.as_scene(), entry.spectra.files)
+        faults = [
+            f"The {key} is missing. Name its file."
+            for key in ("image", "mask")
+            if key not in entry.paths
+        ]
+        opened: dict[str, Any] = {}
+        for key, path in entry.paths.items():
+            try:
+                if key == "image":
+                    opened[key] = open_scene(path, variable)
+                elif key != "mask":
+                    opened[key] = open_reference(path, key)
+                elif "image" in opened:
+                    opened[key] = open_mask(path, opened["image"])
+                elif not path.is_file():
+                    raise CubefoldError(f"There is no file {path}. Check its name and folder.")
+            except (CubefoldError, OSError) as error:
+                faults.append(" ".join(str(error).split("\n")))
+        if "mask" in opened and not opened["mask"].values.any():
+            faults.append(f"The mask {entry.paths['mask']} is empty. Paint the region on it.")
+        if faults:
+            raise CubefoldError("\n".join(faults))
+        scene = opened["image"]
+        wavelengths = None
+        if scene.wavelengths is not None:
+            wavelengths = np.zeros(len(scene.good_bands))
+            wavelengths[scene.good_bands] = scene.wavelengths
+        blank = np.broadcast_to(np.float32(0), (1, 1, len(scene.good_bands)))
+        outline = Scene(blank, wavelengths, good_bands=scene.good_bands, files=scene.files)
+        positions = np.flatnonzero(opened["mask"].values).astype(np.uint32)
+        files = tuple(path for each in opened.values() for path in each.files)
+        return cls(entry, variable, positions, outline, files)
+
+    @property
+    def identity(self) -> Any:
+        """Plain values that change whenever the region does."""
+        if self.entry.spectra is not None:
+            return [self.entry.spectra.values, self.entry.spectra.wavelengths]
+        stats = [(str(path.resolve()), path.stat()) for path in self.files]
+        stamps = [[name, at.st_size, at.st_mtime_ns, at.st_ctime_ns] for name, at in stats]
+        return [stamps, self.variable, self.entry.references]
+
+    def scene(self) -> RegionScene:
+        """The calibrated cube, opened anew so that nothing unpacked outlives its use."""
+        if self.entry.spectra is not None:
+            return self._within(self.outline)
+        scene = open_scene(self.folder / self.entry.paths["image"], self.variable)
+        frames: dict[str, Any] = {
+            role: _frame(open_reference(self.folder / self.entry.paths[role], role), scene, role)
+            for role in self.entry.references
+        }
+        lines: dict[str, Any] = {role: frame[len(frame) // 2] for role, frame in frames.items()}
+        Preparation(**lines).check_references(scene.name)
+        return self._within(scene.with_preparation(Preparation(**frames)))
+
+    def _within(self, scene: Scene) -> RegionScene:
+        some = self.pixels(scene, evenly(len(self.positions), GLANCE))
+        scene = with_fill_as_no_data(scene, (some.rows, some.columns), whole_bands=False)
+        return RegionScene(scene, self.positions)
+
+    def pixels(self, scene: Scene, which: np.ndarray | slice = slice(None)) -> Pixels:
+        return Pixels((scene,), *np.divmod(self.positions[which].astype(np.intp), scene.shape[1]))
+
+    def sample(self, scene: Scene) -> Pixels:
+        """Pixels from all over the region."""
+        return self.pixels(scene, evenly(len(self.positions), SAMPLE_SIZE))
+
+
+def _frame(reference: Scene, scene: Scene, role: str) -> np.ndarray:
+    """A whole frame that needs no decoding stays on disk, as only the region of it is used."""
+    decoding = (reference.gain, reference.offset, reference.nodata)
+    is_plain = all(each is None for each in decoding) and reference.good_bands.all()
+    if is_plain and reference.shape == scene.shape and isinstance(reference.source, np.ndarray):
+        return reference.source
+    return reference_frame(reference, scene, role)
+
+
+def saturation(pixels: Pixels) -> np.ndarray:
+    """Where the sensor hit its ceiling: booleans of shape (n, bands)."""
+    scene = pixels.scenes[0]
+    stored = Scene(scene.source, nodata=scene.nodata, good_bands=scene.good_bands)
+    values = np.nan_to_num(stored.spectra(pixels.rows, pixels.columns), posinf=0, neginf=0)
+    ceiling = values.max()
+    hits = values == ceiling
+    if ceiling in 2.0 ** np.arange(8, 33) - 1:
+        return hits
+    # At any other ceiling, far more values pile up than just below it, in runs of bands.
+    below = (values == values[~hits].max(initial=-np.inf)).sum()
+    piled_up = ceiling > 0 and hits.sum() > 20 * below > 0
+    return hits & (hits.sum(axis=1, keepdims=True) > 1) & piled_up
+
+
+def content_hash(scene: Scene, whole: bool = False) -> str:
+    """Equal for copies of a cube in any format: of its middle line, or of all its lines."""
+    lines, columns, bands = scene.source.shape
+    digest = hashlib.sha256(f"{lines} {columns} {bands}".encode())
+    middle = slice(lines // 2, lines // 2 + 1)
+    for strip in blocks(lines, 4 * columns * bands) if whole else [middle]:
+        digest.update(np.ascontiguousarray(scene.source[strip, :], np.float32).data)
+    return digest.hexdigest()
+
+
+def cut_out(pixels: Pixels, reach: int) -> Pixels:
+    """The same pixels in a small scene in memory, with all that lies within ``reach`` of them.
+
+    It is either the lines and columns that they need, or their windows in a stack.
+    """
+    scene, offsets = pixels.scenes[0], np.arange(-reach, reach + 1)
+    down = mirrored(pixels.rows[:, None] + offsets, scene.shape[0])
+    across = mirrored(pixels.columns[:, None] + offsets, scene.shape[1])
+    lines, columns = np.unique(down), np.unique(across)
+    if len(lines) * len(columns) < len(pixels) * len(offsets) ** 2:
+        grid = np.broadcast_arrays(lines[:, None], columns)
+        places = np.searchsorted(lines, pixels.rows), np.searchsorted(columns, pixels.columns)
+    else:
+        grid = np.broadcast_arrays(down[:, :, None], across[:, None, :])
+        places = reach + len(offsets) * np.arange(len(pixels)), np.full(len(pixels), reach)
+    values = np.asarray(Pixels((scene,), grid[0].ravel(), grid[1].ravel()))
+    small = Scene(values.reshape(-1, grid[0].shape[-1], scene.shape[2]), scene.wavelengths)
+    return Pixels((small,), *places)

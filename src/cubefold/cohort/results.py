@@ -1,0 +1,126 @@
+"""The outcome of evaluating or diagnosing, and the files that it is written to."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cubefold.cohort.checking import Check
+from cubefold.cohort.patients import Image, Patient
+from cubefold.cohort.report import findings, write_report
+from cubefold.io.atomic import PathLike, atomic_output, check_output
+from cubefold.io.table_writer import write_table
+from cubefold.runner.tasks import versions
+
+FILES = ("patients.csv", "images.csv", "summary.json", "report.html")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A call for each patient. Printing it gives the main findings.
+
+    Attributes
+    ----------
+    summary : what ``summary.json`` holds
+    patients : list of Patient
+        Each has ``patient``, ``diagnosis``, ``leading``, ``share``, ``call``, ``reason`` and
+        ``images``.
+    wavelengths : of the bands that were used, if known
+    inputs : the files that were read
+    folder : where it was written, if it was
+    """
+
+    title: str
+    summary: dict[str, Any]
+    patients: list[Patient]
+    wavelengths: np.ndarray | None
+    inputs: tuple[Path, ...]
+    folder: Path | None = None
+
+    @property
+    def calls(self) -> dict[str, str]:
+        return {patient.patient: patient.call for patient in self.patients}
+
+    @property
+    def failures(self) -> list[str]:
+        """The images that could not be diagnosed, or the compared methods that failed."""
+        return self.summary["failures"]
+
+    def saved(self, output: PathLike | None) -> Result:
+        """Write the tables, the summary and the report into a folder, if one is given."""
+        if output is None:
+            return self
+        patients, images, summary, report = (Path(output, name) for name in FILES)
+        counts = ["pixels", *(f"pixels {name}" for name in self.summary["diagnoses"])]
+        write_table(
+            patients,
+            ["patient", "diagnosis", "leading", "share", "call", "reason", *counts],
+            (
+                [*_verdict(each, each.pooled), each.call, each.reason, *_counts(each.pooled)]
+                for each in self.patients
+            ),
+            self.inputs,
+        )
+        write_table(
+            images,
+            ["patient", "diagnosis", "leading", "share", "image", "remark", *counts],
+            (
+                [*_verdict(each, image), image.name, image.remark, *_counts(image)]
+                for each in self.patients
+                for image in each.images
+            ),
+            self.inputs,
+        )
+        with atomic_output(summary, self.inputs) as draft:
+            draft.write_text(json.dumps(self.summary, indent=1, allow_nan=False) + "\n")
+        write_report(report, self.title, self.summary, self.patients, self.wavelengths, self.inputs)
+        return replace(self, folder=Path(output))
+
+    def __str__(self) -> str:
+        evaluated = "protocol" in self.summary
+        lines = [f"{self.title}. For research use only.", *findings(self.summary)]
+        for each in self.patients:
+            if each.reason:
+                lines.append(f"  {each.patient}: {each.call}. {each.reason}")
+            elif not evaluated or each.call != each.diagnosis:
+                truth = f", but the diagnosis is {each.diagnosis}" * evaluated
+                lines.append(f"  {each.patient}: {each.call} ({each.share:.1%} agree){truth}")
+        if self.folder is not None:
+            lines.append(f"Wrote {self.folder / FILES[-1]}, with {', '.join(FILES[:-1])}.")
+        return "\n".join(lines)
+
+    __repr__ = __str__
+
+
+def check_folder(output: PathLike | None, inputs: Iterable[PathLike]) -> None:
+    """Refuse, before long work, a folder in which a result would replace an input."""
+    for name in FILES if output is not None else ():
+        check_output(Path(output or ".", name), inputs)
+
+
+def describe_cohort(found: Check, diagnoses: Sequence[str], threshold: float) -> dict[str, Any]:
+    """What the summaries of both jobs begin with."""
+    cohort = found.cohort
+    return {
+        "table": cohort.path.name,
+        "versions": versions(),
+        "n_patients": len(cohort.patients),
+        "n_images": len(cohort.entries) if cohort.has_images else 0,
+        "diagnoses": list(diagnoses),
+        "threshold": threshold,
+        "warnings": found.warnings,
+    }
+
+
+def _verdict(patient: Patient, image: Image) -> list[object]:
+    share = round(image.share_of(image.leading), 6)
+    return [patient.patient, patient.diagnosis, image.leading, share]
+
+
+def _counts(image: Image) -> list[int]:
+    return [image.n_pixels, *image.votes.values()]

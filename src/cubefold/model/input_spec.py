@@ -1,0 +1,233 @@
+"""What a model expects of a scene, and how it brings one into that form."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cubefold.arrays.blocks import CACHE_BYTES, blocks
+from cubefold.arrays.scale import typical_peak
+from cubefold.data.preparation import Preparation, interpolation
+from cubefold.data.scene import Scene
+from cubefold.errors import CubefoldError
+from cubefold.messages import warn
+from cubefold.model.fill import (
+    USUAL_FILLS,
+    spread_over,
+    with_fill_as_no_data,
+    with_zeros_as_no_data,
+)
+from cubefold.stages.protocol import have_data, saved_as
+
+SHIFT = 0.2
+"""Wavelengths are the same if within this share of the usual step between bands."""
+
+OTHER_UNITS = 30.0
+"""A scene this many times brighter or darker than in training is probably in other units."""
+
+ENOUGH_PIXELS = 30
+"""In fewer, a band may be 0 by chance."""
+
+
+@saved_as("intake")
+@dataclass(frozen=True, eq=False)
+class InputSpec:
+    """The bands of the training scenes, and their preparation.
+
+    Attributes
+    ----------
+    good_bands : a boolean for each band of the files
+    wavelengths : those of the good bands, if known
+    preparation : Preparation
+    calibrated : bool
+        Whether the scenes were calibrated. If each had its own references, none are stored.
+    brightness : float
+        A bright training pixel's largest value, once prepared.
+    references : which of "white" and "dark" the scenes were calibrated with, where that is known
+    idle_bands : which of the prepared bands were 0 in some training pixel, where that is known
+    """
+
+    good_bands: np.ndarray
+    wavelengths: np.ndarray | None
+    preparation: Preparation
+    calibrated: bool
+    brightness: float
+    references: tuple[str, ...] = ()
+    idle_bands: tuple[int, ...] | None = None
+
+    @classmethod
+    def of(
+        cls, scenes: tuple[Scene, ...], spectra: np.ndarray, unnormalised: np.ndarray
+    ) -> InputSpec:
+        """From the training scenes, which must agree, and some of their prepared spectra."""
+        first, preparation = scenes[0], scenes[0].preparation
+        blank = _is_blank(unnormalised) | ~spectra.any(axis=1, keepdims=True)  # flat, under snv
+        intake = cls(
+            first.good_bands,
+            first.with_preparation(Preparation()).wavelengths,
+            preparation,
+            bool(preparation.references),
+            typical_peak(spectra),
+            preparation.references,
+            tuple(np.flatnonzero(blank.any(axis=0)).tolist()),
+        )
+        for scene in scenes[1:]:
+            intake._check_bands(scene, first.name, "Train on scenes with the same bands.")
+            own = scene.preparation
+            if (own.references, own.normalise) != (intake.references, preparation.normalise) or (
+                not _same(own.bands, preparation.bands)
+            ):
+                raise CubefoldError(
+                    f"{scene.name} is prepared differently from {first.name}. "
+                    "Give every scene the same bands, normalisation and kind of references."
+                )
+            if not (_same(own.white, preparation.white) and _same(own.dark, preparation.dark)):
+                preparation = preparation.replace(white=None, dark=None)
+        return replace(intake, preparation=preparation)
+
+    @property
+    def n_bands(self) -> int:
+        """How many bands a scene has once it is prepared."""
+        return self.preparation.count_bands(int(self.good_bands.sum()))
+
+    def __call__(self, scene: Scene, resample: bool = False) -> Scene:
+        """The scene, prepared as in training. Its own references replace the stored ones."""
+        preparation = self.preparation
+        if resample:
+            targets = preparation.wavelengths_from(self.wavelengths)
+            if targets is None:
+                raise CubefoldError("The model has no wavelengths to resample to.")
+            bands, weights = interpolation(scene.with_preparation(Preparation()), targets)
+            preparation = preparation.replace(
+                bands=bands, resampling=weights, white=None, dark=None
+            )
+        else:
+            can_resample = self.wavelengths is not None and scene.wavelengths is not None
+            remedy = "Use a cube with the model's bands" + (
+                ", or ask to resample (--resample)." if can_resample else ", or fit anew."
+            )
+            self._check_bands(scene, "the model", remedy)
+        return scene.with_preparation(self._with_references(preparation, scene))
+
+    def inspect(self, prepared: Scene, is_set: bool) -> Scene:
+        """Glance at a scene or a sample set for an undeclared fill, dead bands and other units."""
+        places = spread_over(prepared)
+        prepared = with_fill_as_no_data(prepared, places, whole_bands=False)
+        if not is_set and self.idle_bands is not None and len(self.idle_bands) < self.n_bands:
+            prepared = with_zeros_as_no_data(prepared)  # the model has seen none
+        preparation = prepared.preparation
+        if preparation.white is not None:
+            raw = prepared.with_preparation(Preparation())
+            _check_raw(raw.spectra(*places), preparation.white, prepared)
+        plain = prepared.prepare(normalise="none")
+        self._check_dead_bands(spectra := plain.spectra(*places), plain, is_set)
+        spectra = Preparation(normalise=preparation.normalise)(spectra, *places)
+        spectra = spectra[have_data(spectra) & spectra.any(axis=1)]
+        # The pixel most like the training data decides, since padding and background are not.
+        ratios = np.abs(spectra).max(axis=1).astype(np.float64) / self.brightness
+        ratio = min(ratios, key=lambda each: abs(np.log(each)), default=1)
+        if not 1 / OTHER_UNITS < ratio < OTHER_UNITS:
+            warn(
+                f"The values of {prepared.name} are about {ratio:.2g} times those that the model "
+                "learned from. If they are in other units, the result is meaningless: convert "
+                "them, or fit with normalised spectra."
+            )
+        return prepared
+
+    def _check_dead_bands(self, spectra: np.ndarray, scene: Scene, is_set: bool) -> None:
+        """Refuse a scene that holds nothing in a band that the model relies on.
+
+        A sample set gets a warning, as a part of each image may have been covered on purpose.
+        """
+        relied_on = np.ones(spectra.shape[1], bool)
+        relied_on[slice(None) if self.idle_bands is None else list(self.idle_bands)] = False
+
+        def is_dead(values: np.ndarray) -> np.ndarray:
+            return (~np.isfinite(values) | (_is_blank(values) & relied_on)).all(axis=0)
+
+        dead, lit = is_dead(spectra), np.isfinite(spectra) & ~_is_blank(spectra)
+        if lit.any(axis=1).sum() < ENOUGH_PIXELS:
+            return
+        # A glance can miss a few bright objects on a dark ground.
+        for strip in blocks(scene.shape[0], scene.shape[1] * spectra[0].nbytes, 4 * CACHE_BYTES):
+            if not dead.any():
+                return
+            dead &= is_dead(scene.read(strip).reshape(-1, len(dead)))
+        if dead.any():
+            own = self.preparation.bands
+            bands = np.flatnonzero(dead) if own is None else own[dead]
+            message = (
+                f"These bands hold nothing in {scene.name}, and the model relies on them: "
+                f"{', '.join(map(str, bands))}. Fit it without them (--bands)."
+            )
+            if not is_set:
+                raise CubefoldError(message)
+            warn(message)
+
+    def _with_references(self, preparation: Preparation, scene: Scene) -> Preparation:
+        own = scene.preparation
+        if own.references:
+            # One new reference, such as today's white, keeps the other stored one.
+            preparation = preparation.replace(
+                white=preparation.white if own.white is None else own.white,
+                dark=preparation.dark if own.dark is None else own.dark,
+            )
+            preparation.check_references(scene.name)
+        frames = [frame for frame in (preparation.white, preparation.dark) if frame is not None]
+        fit = all(f.shape[axis] in (1, scene.shape[axis]) for f in frames for axis in (0, 1))
+        if self.calibrated and not (
+            frames and fit and {*self.references} <= {*preparation.references}
+        ):
+            roles = self.references or ("white", "dark")
+            raise CubefoldError(
+                f"The model learned from calibrated scenes, and holds no references that fit "
+                f"{scene.name}. Give its own: {' and '.join(f'--{role}' for role in roles)}, or "
+                f"scene.prepare({', '.join(f'{role}=' for role in roles)})."
+            )
+        return preparation
+
+    def _check_bands(self, scene: Scene, other: str, remedy: str) -> None:
+        raw = scene.with_preparation(Preparation())
+        ours, theirs, count = self.wavelengths, raw.wavelengths, int(self.good_bands.sum())
+        if raw.shape[2] != count:
+            raise CubefoldError(
+                f"{scene.name} has {raw.shape[2]} bands, but {other} has {count}. {remedy}"
+            )
+        if ours is not None and theirs is not None:
+            step = np.median(np.abs(np.diff(ours))) if count > 1 else abs(ours[0]) / 100
+            used = np.arange(count) if self.preparation.bands is None else self.preparation.bands
+            off = used[np.abs(ours - theirs)[used] > SHIFT * step]
+            if off.size:
+                raise CubefoldError(
+                    f"The wavelengths of {scene.name} differ from those of {other} in {off.size} "
+                    f"of {count} bands: band {off[0]} is at {theirs[off[0]]:g}, not "
+                    f"{ours[off[0]]:g}. {remedy}"
+                )
+        elif len(raw.good_bands) == len(self.good_bands):
+            off = np.flatnonzero(raw.good_bands != self.good_bands)
+            if off.size:
+                raise CubefoldError(
+                    f"{scene.name} and {other} mark different bands as bad, starting with band "
+                    f"{off[0]}. {remedy}"
+                )
+
+
+def _check_raw(spectra: np.ndarray, white: np.ndarray, scene: Scene) -> None:
+    """Refuse to calibrate reflectance a second time."""
+    peak, full = np.fmax.reduce(spectra, axis=None), np.fmax.reduce(white, axis=None)
+    if 0 < peak < 2 and full > 100 * peak:
+        raise CubefoldError(
+            f"{scene.name} seems to be calibrated already: its values reach {peak:.2g}, and the "
+            f"white reference {full:.0f}. Give the raw cube, or fit on calibrated cubes."
+        )
+
+
+def _is_blank(values: np.ndarray) -> np.ndarray:
+    return np.isin(values, (0, *USUAL_FILLS))
+
+
+def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return np.array_equal(first, second, equal_nan=True)
