@@ -44,6 +44,7 @@ def _tell_python(message: Message) -> None:
 
 
 _listener: ContextVar[Callable[[Message], None]] = ContextVar("listener", default=_tell_python)
+_heard: ContextVar[dict[str, Message]] = ContextVar("heard")
 
 
 def send(message: Message) -> None:
@@ -85,8 +86,17 @@ def collecting(pass_on: bool = True) -> Iterator[dict[str, Message]]:
         if heard.setdefault(message.text, message) is message and pass_on:
             outer(message)
 
-    with listening(keep):
-        yield heard
+    token = _heard.set(heard)
+    try:
+        with listening(keep):
+            yield heard
+    finally:
+        _heard.reset(token)
+
+
+def heard_so_far() -> list[str]:
+    """What the running job has assumed, for a report that it writes before it returns."""
+    return [*_heard.get()]
 
 
 def with_assumptions(job: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

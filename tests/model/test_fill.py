@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import cubefold as cf
-from cubefold.workflows.inputs import Labelled, Reading
+from cubefold.io.dataset import Labelled, Reading
 from tests.simulated import simulate_fields
 
 

@@ -14,7 +14,7 @@ from tests.workflows.test_runner import wait_until
 
 import cubefold as cf
 from cubefold.report.findings import leaders
-from cubefold.workflows.compare import entrants
+from cubefold.workflows.compare import competitors
 from tests.simulated import simulate_fields
 
 QUICK = {"classifier": "1nn", "repeats": 2, "per_class": 6, "n_jobs": 1}
@@ -32,8 +32,8 @@ def compare(fields, methods, **options):
 
 def test_by_default_a_scene_gets_both_figures_and_every_control(noisy):
     result = compare(noisy, None)
-    assert list(result.standings) == ["random", "disjoint"]
-    assert list(result.first.scores) == [*entrants.SCENE_METHODS, *entrants.CONTROLS]
+    assert list(result.tables) == ["random", "disjoint"]
+    assert list(result.first.scores) == [*competitors.SCENE_METHODS, *competitors.CONTROLS]
     assert result.table()["error"].isna().all()
     assert result["random"].split.overlap > 50
     assert result["disjoint"].split.overlap == 0

@@ -10,7 +10,7 @@ from scipy.io import savemat
 
 import cubefold as cf
 from cubefold.errors import CubefoldWarning
-from cubefold.workflows.inputs import Reading
+from cubefold.io.dataset import Reading
 
 QUICK = {"method": "pca", "classifier": "1nn", "n_components": 2}
 WHITE, DARK = np.full(4, 3000.0), np.full(4, 400.0)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import cubefold as cf
 from cubefold.cli import main
 from cubefold.cli.compare import parse_grid
-from cubefold.workflows.compare.entrants import enter, require_taker
+from cubefold.workflows.compare.competitors import enter, require_taker
 from cubefold.workflows.compare.plan import SIZES, Plan
 from cubefold.workflows.reproduce import STUDIES, _experiments, reproduce
 
@@ -109,12 +109,12 @@ def test_the_papers_studies_name_only_what_exists(name, quick):
     for keywords in _experiments(content, path, quick, None).values():
         keywords.pop("requires", None)
         plan = Plan.of(keywords)
-        entrants = enter(plan, None)
+        competitors = enter(plan, None)
         assert plan.data in cf.datasets.names()
         for sweep in plan.sweeps:
-            assert set(sweep.methods or ()) <= {each.name for each in entrants}
+            assert set(sweep.methods or ()) <= {each.name for each in competitors}
             for key in sweep.grid.keys() - set(SIZES):
-                require_taker(entrants, key)
+                require_taker(competitors, key)
 
 
 @given(

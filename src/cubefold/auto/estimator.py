@@ -18,7 +18,9 @@ from cubefold.spatial.tiles import features_at
 from cubefold.stages.projection import Projection
 from cubefold.stages.protocol import Stage
 from cubefold.stages.window_filter import WindowFilter
-from cubefold.validation.folds import NEVER, deal_folds, find_patches, patch_weights
+from cubefold.validation.choice import choose
+from cubefold.validation.fields import find_fields
+from cubefold.validation.folds import deal_folds, group_weights, halve_lone_groups, held_out
 
 WINDOWS = (5, 3, 9, 1, 15)
 """The candidates, most plausible first."""
@@ -122,17 +124,17 @@ def _most_accurate(candidates: list[_Candidate], training: Training) -> _Candida
     """The most plausible of those within one standard error of the fewest held-out errors."""
     assert training.pixels is not None
     labels, scene_index = training.classes, training.pixels.scene_index
-    patches = find_patches(training.pixels, labels)
+    strokes = find_fields(training.pixels, labels)
     # The model is for new scenes, so a class that is in several is held out a scene at a time.
     spread_out = np.array([np.ptp(scene_index[labels == c]) > 0 for c in range(labels[-1] + 1)])
-    folds = deal_folds(np.where(spread_out[labels], scene_index, patches), labels)
+    groups = np.where(spread_out[labels], scene_index, strokes)
+    folds = held_out(deal_folds(labels, halve_lone_groups(groups, labels)))
 
-    def count_errors(candidate: _Candidate) -> float:
+    def errors_of(candidate: _Candidate) -> np.ndarray:
         features, wrong = candidate.features.astype(np.float32), np.zeros(len(labels), bool)
-        for held in (folds == fold for fold in np.unique(folds[folds != NEVER])):
-            witness = Member.fit(features[~held], labels[~held], n_references=200)
-            wrong[held] = witness(features[held]).sum(axis=0).argmax(axis=0) != labels[held]
-        return wrong @ patch_weights(patches)
+        for held in folds:
+            member = Member.fit(features[~held], labels[~held], n_references=200)
+            wrong[held] = member(features[held]).sum(axis=0).argmax(axis=0) != labels[held]
+        return wrong
 
-    errors = np.array([count_errors(candidate) for candidate in candidates])
-    return candidates[int(np.argmax(errors <= errors.min() + np.sqrt(errors.min())))]
+    return candidates[choose(np.array([*map(errors_of, candidates)]), group_weights(strokes))]

@@ -13,13 +13,14 @@ from cubefold.auto.sweeps import path_lengths
 from cubefold.auto.views import Views
 from cubefold.data.pixels import Pixels
 from cubefold.progress import track
-from cubefold.validation.folds import NEVER, deal_folds, find_patches, patch_weights
+from cubefold.validation.fields import find_fields
+from cubefold.validation.folds import NEVER, deal_folds, group_weights, halve_lone_groups
 
 TRAINING_PIXELS = 4000
-"""The most labels that the witnesses learn from. Paths start from every label."""
+"""The most labels that the members learn from. Paths start from every label."""
 
 PRIOR = 0.25
-"""The weight of each opinion, until held-out labels show otherwise."""
+"""The weight of each score, until held-out labels show otherwise."""
 
 NEED = 0.3
 """The error rate of pixels' own spectra below which, far from labels, the rest starts lighter."""
@@ -34,7 +35,7 @@ OWN_VOTES = 12
 """More than its eight neighbours have together, so that they cannot overrule a sure pixel."""
 
 _OWN = 4
-"""The first opinions, those of the spectra and their shapes, use no other pixel."""
+"""The first scores, those of the spectra and their shapes, use no other pixel."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def map_scene(
     within: np.ndarray | None = None,
     n_jobs: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray, Choice]:
-    """Pool the opinions of each view, and of the paths to labels, as held-out labels advise.
+    """Pool the scores of each view, and of the paths to labels, as held-out labels advise.
 
     Parameters
     ----------
@@ -91,14 +92,14 @@ def map_scene(
     evidence = _Evidence(views, pixels[order], labels[order])
     near, far, reach = _weigh(evidence, n_jobs)
     everything = np.ones(len(labels), bool)
-    witnesses, (paths,) = evidence.witnesses(everything, n_jobs), evidence.paths([everything])
+    members, (paths,) = evidence.members(everything, n_jobs), evidence.paths([everything])
 
     wanted = views.present if within is None else views.present & within
     needed = np.flatnonzero(views.present & _with_neighbours(wanted))
     chances = np.zeros_like(paths)
 
     def pool(flat: np.ndarray) -> int:
-        scores, nearest = evidence.scores(witnesses, paths, flat)
+        scores, nearest = evidence.scores(members, paths, flat)
         closeness = 1 / (1 + np.square(np.square(nearest / reach)))
         weights = far[:, None] + (near - far)[:, None] * closeness
         pooled = np.einsum("ocn,on->cn", scores, weights.astype(np.float32))
@@ -106,7 +107,7 @@ def map_scene(
         chances[flat] = (odds / odds.sum(axis=0)).T
         return int(np.count_nonzero(nearest > reach))
 
-    pixel_bytes = 4 * (len(witnesses[0].references) + len(near) * paths.shape[1])
+    pixel_bytes = 4 * (len(members[0].references) + len(near) * paths.shape[1])
     spans = blocks(len(needed), pixel_bytes, 2 * CACHE_BYTES)
     beyond = sum(thread_map(pool, [needed[span] for span in spans], n_jobs, "Mapping"))
     classes, confidence = _vote(chances.reshape(*wanted.shape, -1))
@@ -139,14 +140,14 @@ def _vote(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class _Evidence:
-    """The views and the labels, sorted by class, from any part of which opinions are formed."""
+    """The views and the labels, sorted by class, from any part of which members are fitted."""
 
     def __init__(self, views: Views, pixels: Pixels, labels: np.ndarray) -> None:
         self.views, self.pixels, self.labels = views, pixels, labels
         self.flat = np.ravel_multi_index((pixels.rows, pixels.columns), views.present.shape)
         self.names = [*views.at(self.flat[:1]), "paths"]
 
-    def witnesses(self, kept: np.ndarray, n_jobs: int | None) -> list[Member]:
+    def members(self, kept: np.ndarray, n_jobs: int | None) -> list[Member]:
         """One for each view, from the labels that are kept."""
         rows = np.flatnonzero(kept)[thin_classes(self.labels[kept], TRAINING_PIXELS)]
         features = list(self.views.at(self.flat[rows]).values())
@@ -161,19 +162,19 @@ class _Evidence:
         return lengths.reshape(*seeds.shape, -1).swapaxes(0, 1)
 
     def scores(
-        self, witnesses: list[Member], paths: np.ndarray, flat: np.ndarray
+        self, members: list[Member], paths: np.ndarray, flat: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Scores of shape (opinions, classes, pixels), and each pixel's shortest path."""
+        """Scores of shape (scores, classes, pixels), and each pixel's shortest path."""
         features, lengths = self.views.at(flat).values(), paths[flat].T.copy()
-        opinions = [witness(each) for witness, each in zip(witnesses, features, strict=True)]
-        return np.concatenate([*opinions, -np.log(1 + lengths[None])]), lengths.min(axis=0)
+        own = [member(each) for member, each in zip(members, features, strict=True)]
+        return np.concatenate([*own, -np.log(1 + lengths[None])]), lengths.min(axis=0)
 
 
 def _weigh(evidence: _Evidence, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray, float]:
     """The weights for pixels near to labels and far from them, and the path length between."""
     labels = evidence.labels
-    patches = find_patches(evidence.pixels, labels)
-    folds = deal_folds(patches, labels)
+    strokes = find_fields(evidence.pixels, labels)
+    folds = deal_folds(labels, halve_lone_groups(strokes, labels))
     tested = thin_classes(labels, TRAINING_PIXELS)
     tested = tested[folds[tested] != NEVER]
     prior = np.full(2 * len(evidence.names) - 1, PRIOR)
@@ -183,7 +184,7 @@ def _weigh(evidence: _Evidence, n_jobs: int | None) -> tuple[np.ndarray, np.ndar
         fold, paths = fold_and_paths
         here = folds[tested] == fold
         scores[..., here], nearest[here] = evidence.scores(
-            evidence.witnesses(folds != fold, 1), paths, evidence.flat[tested[here]]
+            evidence.members(folds != fold, 1), paths, evidence.flat[tested[here]]
         )
 
     # Each fold holds its own paths, so those of a large scene take turns.
@@ -194,14 +195,14 @@ def _weigh(evidence: _Evidence, n_jobs: int | None) -> tuple[np.ndarray, np.ndar
         paths = evidence.paths([folds != fold for fold in used[some]])
         thread_map(hold_out, list(zip(used[some], paths, strict=True)), n_jobs)
         del paths
-    held_out = labels[tested], patch_weights(patches[tested])
-    near = pooling_weights(scores.T, *held_out, prior, NEAR_PENALTY)
+    truth = labels[tested], group_weights(strokes[tested])
+    near = pooling_weights(scores.T, *truth, prior, NEAR_PENALTY)
     # Within one stroke every view is right, so only the spectra's errors show a need for more.
-    wrong = scores[:_OWN].sum(axis=0).argmax(axis=0) != held_out[0]
-    prior[_OWN:] *= min((wrong @ held_out[1] + 0.5) / (held_out[1].sum() + 1) / NEED, 1)
+    wrong = scores[:_OWN].sum(axis=0).argmax(axis=0) != truth[0]
+    prior[_OWN:] *= min((wrong @ truth[1] + 0.5) / (truth[1].sum() + 1) / NEED, 1)
     # The widest view is the last. It tells which field a pixel is in, which is no use far away.
     narrow = np.ones(len(prior), bool)
     narrow[-3:-1] = False
     far = np.zeros_like(near)
-    far[narrow] = pooling_weights(scores[narrow].T, *held_out, prior[narrow], FAR_PENALTY)
+    far[narrow] = pooling_weights(scores[narrow].T, *truth, prior[narrow], FAR_PENALTY)
     return near, far, max(float(np.quantile(nearest, REACH)), 1) if len(tested) else 1.0

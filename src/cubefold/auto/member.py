@@ -12,14 +12,14 @@ REFERENCES = 600
 """The most labels that a pixel is compared with, which bounds the time that a pixel takes."""
 
 GAIN = 2
-"""Brings the regression's scores to about the range of the other opinion's."""
+"""Brings the regression's scores to about the range of the other score's."""
 
 LEAST_SQUARE = 0.1
 
 
 @dataclass(frozen=True)
 class Member:
-    """Two opinions, both from distances to labelled pixels in units of the spread within classes.
+    """An ensemble member with two scores, both from distances to labelled pixels in units of the spread within classes.
 
     One is how near the nearest label of each class is. The other is a kernel ridge regression of
     the classes, with the kernel exp(−distance / width).

@@ -1,4 +1,4 @@
-"""How much to trust each of several opinions about the same samples."""
+"""How much to trust each of several scores about the same samples."""
 
 import numpy as np
 
@@ -17,9 +17,9 @@ def pooling_weights(
 
     Parameters
     ----------
-    scores : array of shape (n, classes, opinions), given without sight of these labels
+    scores : array of shape (n, classes, scores), given without sight of these labels
     labels, counts : arrays of shape (n,)
-    prior : array of shape (opinions,), which is the answer where there are no samples
+    prior : array of shape (scores,), which is the answer where there are no samples
     """
     scores = scores.astype(np.float64)
     margins = scores - scores[np.arange(len(labels)), labels][:, None]

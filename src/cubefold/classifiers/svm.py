@@ -17,6 +17,8 @@ from cubefold.graphs.affinity import squared_distances
 from cubefold.parameters import POSITIVE
 from cubefold.stages.protocol import Rule
 from cubefold.stages.support_vectors import SupportVectorRule
+from cubefold.validation.choice import choose
+from cubefold.validation.folds import deal_folds, held_out
 
 COSTS = (100.0, 10.0, 1000.0, 1.0)
 GAMMAS = (1.0, 1 / 4, 4.0, 1 / 16, 16.0)
@@ -115,7 +117,8 @@ def _choose(
         ])  # fmt: skip
         features, labels = features[rows], labels[rows]
         groups = None if groups is None else groups[rows]
-    if len(candidates) == 1 or not (folds := _held_out_folds(labels, groups)):
+    folds = held_out(deal_folds(labels, groups, FOLDS))
+    if len(candidates) == 1 or not folds:
         return candidates[0]
     centred = features - middle_row(features)
     squares = squared_distances(centred @ centred.T)
@@ -125,58 +128,40 @@ def _choose(
         return [_Trial(kernel, labels, held) for held in folds]
 
     first_trials = trials_of(candidates[0][1])
-    first = sum(trial.count_errors(candidates[0][0]) for trial in first_trials)
+    first = sum(trial.errors(candidates[0][0]).sum() for trial in first_trials)
     if first <= 1:
         return candidates[0]
-    counts = dict.fromkeys(candidates, 0)
+    wrong = np.zeros((len(candidates), len(labels)), bool)
 
     def try_width(gamma: float) -> None:
         for trial in first_trials if gamma == candidates[0][1] else trials_of(gamma):
-            for setting in candidates:
+            for own, setting in zip(wrong, candidates, strict=True):
                 # One that has made as many errors as the first can no longer be chosen over it.
-                if setting[1] == gamma and counts[setting] < first:
-                    counts[setting] += trial.count_errors(setting[0])
+                if setting[1] == gamma and own.sum() < first:
+                    own[trial.held] = trial.errors(setting[0])
 
     # scikit-learn's checks swap the process's warning filters, and on threads leave their own.
     with warnings.catch_warnings():
         thread_map(try_width, list(dict.fromkeys(g for _, g in candidates)), None, "Tuning the SVM")
-    errors = np.array(list(counts.values()))
-    least, tested = errors.min(), sum(held.sum() for held in folds)
-    standard_error = np.sqrt(max(least, 1) * (1 - least / tested))
-    return candidates[int(np.argmax(errors <= least + standard_error))]
+    return candidates[choose(wrong[:, np.any(folds, axis=0)])]
 
 
 class _Trial:
     """One kernel, with some samples held out."""
 
     def __init__(self, kernel: np.ndarray, labels: np.ndarray, held: np.ndarray) -> None:
-        columns = kernel[:, ~held]
+        columns, self.held = kernel[:, ~held], held
         self._train, self._test = (columns[~held], labels[~held]), (columns[held], labels[held])
-        self._errors: dict[float, int] = {}
+        self._errors: dict[float, np.ndarray] = {}
         self._largest_weight = np.inf
 
-    def count_errors(self, cost: float) -> int:
+    def errors(self, cost: float) -> np.ndarray:
         # C only bounds the weights. If none reaches it, every C above them gives that solution.
         cost = np.inf if cost > self._largest_weight else cost
         if cost not in self._errors:
             with config_context(assume_finite=True, skip_parameter_validation=True):
-                machine = SVC(C=cost, kernel="precomputed").fit(*self._train)
-                self._errors[cost] = int((machine.predict(self._test[0]) != self._test[1]).sum())
+                machine = SVC(C=cost, kernel="precomputed", random_state=0).fit(*self._train)
+                self._errors[cost] = machine.predict(self._test[0]) != self._test[1]
             if (largest := np.abs(machine.dual_coef_).max()) < cost:
                 self._largest_weight, self._errors[np.inf] = largest, self._errors[cost]
         return self._errors[cost]
-
-
-def _held_out_folds(labels: np.ndarray, groups: np.ndarray | None) -> list[np.ndarray]:
-    """Deal the groups (or samples) of each class out to the folds, and keep every class trained."""
-    units = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    _, first_rows = np.unique(units, return_index=True)
-    fold_of_unit = np.argsort(np.argsort(first_rows)) % FOLDS
-    folds = []
-    for fold in range(FOLDS):
-        held = fold_of_unit[units] == fold
-        orphans = ~np.isin(labels, labels[~held])
-        held &= ~np.isin(units, units[orphans])
-        if held.any():
-            folds.append(held)
-    return folds

@@ -39,5 +39,5 @@ def command(cube: str, labels: str | None, **given: Any) -> None:
     click.echo(
         f"Wrote {given['output']}: {sum(counts.values()):,} pixels in {len(counts)} classes."
     )
-    if given["confidence"]:
+    if given["confidence"] and result.confidence is not None:
         click.echo(f"Wrote {confidence_path(given['output'])}: how sure each pixel is.")

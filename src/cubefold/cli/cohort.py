@@ -43,6 +43,8 @@ def command() -> None:
 @table
 @click.option("--model", metavar="MODEL", help="Check new patients against this model.")
 @variable
+@options.axes
+@options.encoding
 @bands
 @saturation
 @options.resample
@@ -70,6 +72,8 @@ def check(table: str, **given: Any) -> None:
 @normalise
 @bands
 @variable
+@options.axes
+@options.encoding
 @saturation
 @seed
 @title
@@ -93,6 +97,8 @@ def evaluate(table: str, methods: str | None, **given: Any) -> None:
 @normalise
 @bands
 @variable
+@options.axes
+@options.encoding
 @saturation
 @seed
 @options.device
@@ -110,6 +116,8 @@ def fit(table: str, **given: Any) -> None:
 @options.output("DIR", "For the calls and the report. A rerun into it resumes.")
 @click.option("--threshold", metavar="SHARE", help="For a call.  [default: the model's]")
 @variable
+@options.axes
+@options.encoding
 @saturation
 @options.resample
 @title

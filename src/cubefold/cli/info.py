@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from cubefold.cli import options
+
 _COUNTED = {"cube": "pixels", "labels": "pixels", "shapes": "shapes", "samples": "samples"}
 
 
@@ -15,17 +17,18 @@ _COUNTED = {"cube": "pixels", "labels": "pixels", "shapes": "shapes", "samples":
 @click.option("--variable", metavar="NAME", help="Which array of a container, or field of shapes.")
 @click.option("--scene", metavar="CUBE", help="Read FILE as labels of this cube.")
 @click.option("--preview", metavar="PNG", help="Also write a picture: false colour, or classes.")
+@options.axes
+@options.encoding
+@options.overwrite
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def command(
-    file: str, variable: str | None, scene: str | None, preview: str | None, as_json: bool
-) -> None:
+def command(file: str, as_json: bool, **given: Any) -> None:
     """Describe a cube, labels, a sample set or a model.
 
     Shows its shape, type, wavelengths, no-data, dead or saturated bands, and class counts.
     """
     from cubefold.workflows.info import describe
 
-    facts = describe(file, variable, scene=scene, preview=preview)
+    facts = describe(file, **given)
     if as_json:
         click.echo(json.dumps(facts, indent=2))
         return
@@ -77,6 +80,8 @@ def _cube_lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "No-data", f"{facts['nodata_pixels']:,} pixels{marker}"
     if facts["bad_bands"]:
         yield "Bad bands", f"{_ranges(facts['bad_bands'])} of the file, left out"
+    if facts["empty_bands"]:
+        yield "Empty bands", f"{_ranges(facts['empty_bands'])}, left out"
     yield "Dead bands", _ranges(facts["dead_bands"])
     yield "Saturated bands", _ranges(facts["saturated_bands"])
 

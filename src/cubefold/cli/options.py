@@ -56,8 +56,19 @@ def with_settings(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def output(metavar: str, description: str) -> Decorator:
-    return click.option("-o", "--output", required=True, metavar=metavar, help=description)
+    named = click.option("-o", "--output", required=True, metavar=metavar, help=description)
+    return _together(named, overwrite)
 
+
+overwrite = click.option(
+    "--overwrite",
+    is_flag=True,
+    help="Replace files even if they are not cubefold's own unedited results of this kind.",
+)
+axes = click.option(
+    "--axes", metavar="ORDER", help="How cubes are stored, such as bands,rows,columns."
+)
+encoding = click.option("--encoding", metavar="NAME", help="Of tables, such as gbk or cp1250.")
 
 settings = click.option(
     "--set",
@@ -82,6 +93,8 @@ resample = click.option(
     "--resample", is_flag=True, help="Interpolate other wavelengths to the model's."
 )
 reading = _together(
+    axes,
+    encoding,
     click.option("--variable", metavar="NAME", help="The cube's array in a MATLAB or HDF5 file."),
     click.option("--white", metavar="FILE", help="A white reference, to calibrate with."),
     click.option("--dark", metavar="FILE", help="A dark reference, to subtract."),
@@ -98,7 +111,9 @@ training_input = _together(
 )
 table_columns = _together(
     click.option("--label-column", metavar="NAME", help="The column of a table with the labels."),
-    click.option("--group-column", metavar="NAME", help="The column with groups to keep apart."),
+    click.option(
+        "--group-column", metavar="NAME", help="The column with groups to keep apart, or none."
+    ),
 )
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 running = _together(

@@ -12,6 +12,8 @@ from cubefold.cli import options
 @click.option("-o", "--output", metavar="DIR", help="Also write a report and tables here.")
 @click.option("--exclude", metavar="MASK", help="Do not score these pixels: the training labels.")
 @options.within
+@options.encoding
+@options.overwrite
 @click.option("--variable", metavar="NAME", help="The map's array in a MATLAB or HDF5 file.")
 @click.option("--label-variable", metavar="NAME", help="The truth's array in its file.")
 @click.option(

@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,15 +17,19 @@ from cubefold.arrays.threads import thread_map
 from cubefold.cohort.model import CohortModel
 from cubefold.cohort.protocol import protocol_problems
 from cubefold.cohort.regions import Region
-from cubefold.cohort.survey import Survey, shared_images, shared_spectra
+from cubefold.cohort.sampling import RegionSample, shared_images, shared_spectra
+from cubefold.cohort.shares import as_share
 from cubefold.cohort.table import Cohort, Problem, read_cohort
+from cubefold.data.nodata import empty_bands
 from cubefold.data.preparation import Bands, Preparation, choose_bands
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
-from cubefold.messages import notice, one_notice_of_each_kind, warn
-from cubefold.model.fill import empty_bands
+from cubefold.io.dataset import Reading
+from cubefold.messages import notice, one_notice_of_each_kind, send, warn, with_assumptions
 from cubefold.model.input_spec import InputSpec
+from cubefold.report.text import assumed
 from cubefold.report.wording import counted
+from cubefold.runner.tasks import Task, attempt
 
 MAX_SATURATED = 0.05
 Found = TypeVar("Found")
@@ -38,15 +42,17 @@ class Check:
     Attributes
     ----------
     problems : list of Problem
-    regions, surveys : by the index of the entry, for those that could be read
+    regions, samples : by the index of the entry, for those that could be read
     bands : the indices of the bands to use, if not all
+    assumptions : whatever was assumed about the files
     """
 
     cohort: Cohort
     problems: list[Problem]
     regions: dict[int, Region] = field(default_factory=dict)
-    surveys: dict[int, Survey] = field(default_factory=dict)
+    samples: dict[int, RegionSample] = field(default_factory=dict)
     bands: np.ndarray | None = None
+    assumptions: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -90,11 +96,11 @@ class Check:
         folder = re.escape(f"{Path.cwd()}{os.sep}")
         return re.sub(rf"(^|[\s('\"]){folder}", r"\1", message)
 
-    def open_regions(self, variable: str | None) -> None:
+    def open_regions(self, reading: Reading) -> None:
         """Read every header and mask."""
         entries = self.cohort.entries
         self.regions = self._each(
-            range(len(entries)), lambda index: Region.open(entries[index], variable), "Opening"
+            range(len(entries)), lambda index: Region.open(entries[index], reading), "Opening"
         )
         self.problems += shared_spectra(self.regions)
 
@@ -117,7 +123,7 @@ class Check:
         for index, region in self.regions.items():
             self._compare_references(index, references, "most others have")
             try:
-                InputSpec.of((usual.outline, region.outline), *np.ones((2, 1, 1)))
+                InputSpec.of_scenes((usual.outline, region.outline))
             except CubefoldError as error:
                 self.note(index, str(error))
 
@@ -137,12 +143,14 @@ class Check:
             except CubefoldError as error:
                 self.note(index, str(error))
 
-    def survey(self, wanted: Mapping[int, int], reach: int = 0, random_state: int = 0) -> None:
+    def sample(self, wanted: Mapping[int, int], reach: int = 0, random_state: int = 0) -> None:
         """Visit each cube once: for its sample, and for the training pixels that are wanted."""
 
-        def visit(index: int) -> Survey:
+        def visit(index: int) -> RegionSample:
             region = self.regions[index]
-            return Survey.of(region, region.scene(), wanted.get(index, 0), reach, random_state)
+            return RegionSample.of(
+                region, region.scene(), wanted.get(index, 0), reach, random_state
+            )
 
         bands = max((region.outline.shape[2] for region in self.regions.values()), default=0)
         require_memory(
@@ -150,49 +158,51 @@ class Check:
             f"Holding {sum(wanted.values()):,} training pixels with their windows",
             "Lower the training share.",
         )
-        self.surveys = self._each(list(self.regions), visit, "Checking")
-        glances = {index: survey.glance for index, survey in self.surveys.items()}
-        self.problems += shared_images(self.regions, glances)
+        self.samples = self._each(list(self.regions), visit, "Checking")
+        line_hashes = {index: sample.line_hash for index, sample in self.samples.items()}
+        self.problems += shared_images(self.regions, line_hashes)
 
-    def judge_values(self, bands: Bands | None, max_saturated: float) -> None:
+    def check_values(self, bands: Bands | None, max_saturated: float) -> None:
         """Settle which bands are used, and look for saturated and missing values in them."""
-        counts = Counter(survey.spectra.shape[1] for survey in self.surveys.values())
+        counts = Counter(sample.spectra.shape[1] for sample in self.samples.values())
         count = max(counts, key=counts.__getitem__, default=0)
-        usual = [survey for survey in self.surveys.values() if survey.spectra.shape[1] == count]
+        usual = [sample for sample in self.samples.values() if sample.spectra.shape[1] == count]
         if usual:
-            chosen = choose_bands(slice(None) if bands is None else bands, usual[0].region.outline)
-            empty = (np.mean([empty_bands(each.spectra) for each in usual], axis=0) >= 0.5)[chosen]
+            outline = usual[0].region.outline
+            wanted = slice(None) if bands is None else bands
+            chosen = choose_bands(wanted, count, outline.wavelengths, outline.name)
+            empty = (
+                np.mean([empty_bands(~np.isfinite(each.spectra)) for each in usual], axis=0) >= 0.5
+            )[chosen]
             if empty.any() and not empty.all():
                 notice(
                     f"Left out the bands that have no data: {', '.join(map(str, chosen[empty]))}."
                 )
                 chosen = chosen[~empty]
             self.bands = chosen if len(chosen) < count else None
-        for index, survey in self.surveys.items():
+        for index, sample in self.samples.items():
             preparation = Preparation(
-                bands=self.bands if survey.spectra.shape[1] == count else None
+                bands=self.bands if sample.spectra.shape[1] == count else None
             )
-            for message, serious in survey.faults(preparation, max_saturated):
+            for message, serious in sample.faults(preparation, max_saturated):
                 self.note(index, message, serious)
 
     @one_notice_of_each_kind()
     def _each(
         self, indices: range | list[int], work: Callable[[int], Found], description: str
     ) -> dict[int, Found]:
-        def attempt(index: int) -> Found | Exception:
-            try:
-                return work(index)
-            except (CubefoldError, OSError) as error:
-                return error
+        # On threads: reading lets go of the interpreter, and what is read stays in this process.
+        def run(index: int) -> Any:
+            return attempt(index, Task(work, (index,), all_cores=True))
 
         results = {}
-        for index, result in zip(
-            indices, thread_map(attempt, indices, None, description), strict=True
-        ):
-            if isinstance(result, Exception):
-                self.note(index, str(result))
+        for index, outcome in thread_map(run, indices, None, description):
+            for message in outcome.messages:
+                send(message._replace(text=self.as_typed(message.text)))
+            if outcome.error is None:
+                results[index] = outcome.value
             else:
-                results[index] = result
+                self.note(index, outcome.error)
         return results
 
     def _compare_references(self, index: int, usual: tuple[str, ...], whose: str) -> None:
@@ -221,14 +231,18 @@ class Check:
             *(f"- Warning: {each.removeprefix(own)}" for each in self.warnings),
         ])  # fmt: skip
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return str(self) + assumed(self.assumptions)
 
 
+@with_assumptions
 def check(
     table: PathLike,
     model: CohortModel | PathLike | None = None,
     *,
     variable: str | None = None,
+    axes: str | None = None,
+    encoding: str | None = None,
     bands: Bands | None = None,
     max_saturated: float | str = MAX_SATURATED,
     resample: bool = False,
@@ -244,47 +258,46 @@ def check(
     The other parameters are as in those two.
     """
     limit = as_share(max_saturated, "max_saturated", least=0)
+    reading = Reading(variable, axes=axes, encoding=encoding)
     if model is None:
-        found = open_for_learning(read_cohort(table), variable, testing=True)
+        found = open_for_learning(read_cohort(table, encoding=encoding), reading, testing=True)
     else:
         model = model if isinstance(model, CohortModel) else CohortModel.load(model)
-        found = open_for_diagnosis(table, model, variable, resample)
+        found = open_for_diagnosis(table, model, reading, resample)
         fits = all(
             each.outline.shape[2] == model.model.intake.good_bands.sum()
             for each in found.regions.values()
         )
         bands = model.model.intake.preparation.bands if fits else None
-    found.survey({})
-    found.judge_values(bands, limit)
+    found.sample({})
+    found.check_values(bands, limit)
     return found
 
 
-def open_for_learning(cohort: Cohort, variable: str | None, testing: bool) -> Check:
+def open_for_learning(cohort: Cohort, reading: Reading, testing: bool) -> Check:
     """The checks that need no cube's values."""
     found = Check(cohort, [*cohort.problems, *protocol_problems(cohort, testing)])
-    found.open_regions(variable)
+    found.open_regions(reading)
     found.compare_with_each_other()
     return found
 
 
 def open_for_diagnosis(
-    table: PathLike, model: CohortModel, variable: str | None, resample: bool
+    table: PathLike, model: CohortModel, reading: Reading, resample: bool
 ) -> Check:
-    cohort = read_cohort(table, labelled=False)
+    cohort = read_cohort(table, labelled=False, encoding=reading.encoding)
+    if not resample:
+        cohort = _with_columns_of(model, cohort)
     found = Check(cohort, [*cohort.problems])
-    found.open_regions(variable)
+    found.open_regions(reading)
     found.compare_with_model(model, resample)
     return found
 
 
-def as_share(value: float | str, name: str, least: float = 1e-9) -> float:
-    """A share from 0 to 1, which may be given as 0.85, 85 or "85%"."""
-    text = str(value).strip()
-    try:
-        number = float(text.removesuffix("%"))
-    except ValueError:
-        number = np.nan
-    share = number / 100 if number > 1 or text.endswith("%") else number
-    if not least <= share <= 1:
-        raise CubefoldError(f"{name} must be a share such as 0.85 or 85%; got {value!r}.")
-    return share
+def _with_columns_of(model: CohortModel, cohort: Cohort) -> Cohort:
+    match = model.model.intake.match_columns
+    entries = [
+        entry if entry.spectra is None else replace(entry, spectra=match(entry.spectra))
+        for entry in cohort.entries
+    ]
+    return replace(cohort, entries=entries)

@@ -9,7 +9,8 @@ from sklearn.base import clone
 from cubefold.classifiers.discriminant import LinearDiscriminant
 from cubefold.classifiers.svm import TunedSVC
 from cubefold.cohort.novelty import merge_bands
-from cubefold.cohort.patients import deal_folds
+from cubefold.validation import choice
+from cubefold.validation.folds import deal_folds, held_out
 
 FOR_SPECTRA = ("snv", "unit", "none")
 """Thickness scales a spectrum and scattering shifts it: remove both, the first, or neither."""
@@ -20,7 +21,8 @@ FOR_IMAGES = ("unit", "snv", "none")
 CLASSIFIERS = (LinearDiscriminant(), LinearDiscriminant(0.3), TunedSVC())
 """The field's standard, a stiffer one for noisy cohorts, and one that can bend."""
 
-FOLDS = 5
+GOOD_ENOUGH = 0.01
+"""With no greater share of spectra wrong, the first candidate needs no rival."""
 
 
 def choose(
@@ -32,8 +34,7 @@ def choose(
 ) -> tuple[str, Any]:
     """The first normalisation and classifier that do about as well as the best.
 
-    A few patients cannot tell close candidates apart, so a later one must win by more than a
-    standard error. With too few patients to hold any out, the first is taken.
+    With too few patients to hold any out, the first is taken.
 
     Parameters
     ----------
@@ -43,31 +44,25 @@ def choose(
     """
     candidates = [(name, classifier) for classifier in classifiers for name in spectra]
     diagnoses = labels[np.unique(patients, return_index=True)[1]]
-    folds = deal_folds(diagnoses, FOLDS, np.random.default_rng(random_state))
+    folds = held_out(deal_folds(diagnoses, rng=np.random.default_rng(random_state)))
     tested = np.any(folds, axis=0)
     if len(candidates) == 1 or not folds or len(set(diagnoses[tested])) < 2:
         return candidates[0]
     merged = {name: merge_bands(values) for name, values in spectra.items()}
     weights = 1 / np.bincount(diagnoses)[diagnoses[tested]]
-    weights /= weights.sum()
+    weights *= len(weights) / weights.sum()
 
-    def shares_right(name: str, classifier: Any) -> np.ndarray:
+    def shares_wrong(name: str, classifier: Any) -> np.ndarray:
         # Given one group, the SVM keeps its fixed settings, which spares a third level of folds.
         groups = patients * (not isinstance(classifier, TunedSVC))
-        right = np.zeros(len(labels))
+        wrong = np.zeros(len(labels))
         for held in (fold[patients] for fold in folds):
             fitted = clone(classifier).fit(merged[name][~held], labels[~held], groups[~held])
-            right[held] = fitted.predict(merged[name][held]) == labels[held]
-        return (np.bincount(patients, right) / np.bincount(patients))[tested]
+            wrong[held] = fitted.predict(merged[name][held]) != labels[held]
+        return (np.bincount(patients, wrong) / np.bincount(patients))[tested]
 
-    def holds_up(behind: np.ndarray) -> bool:
-        mean = weights @ behind
-        variance = np.square(weights * (behind - mean)).sum() * len(behind) / (len(behind) - 1)
-        return mean <= max(np.sqrt(variance), 0.01)
-
-    first = shares_right(*candidates[0])
-    if weights @ first >= 0.99:
+    first, resolution = shares_wrong(*candidates[0]), GOOD_ENOUGH * len(weights)
+    if weights @ first <= resolution:
         return candidates[0]
-    scores = np.array([first, *(shares_right(*candidate) for candidate in candidates[1:])])
-    best = scores[np.argmax(scores @ weights)]
-    return next(each for each, own in zip(candidates, scores, strict=True) if holds_up(best - own))
+    losses = np.array([first, *(shares_wrong(*candidate) for candidate in candidates[1:])])
+    return candidates[choice.choose(losses, weights, resolution)]

@@ -86,7 +86,7 @@ def _spectra(found: Check, normalise: str) -> list[np.ndarray]:
     """Some prepared spectra of each patient."""
     preparation = Preparation(bands=found.bands, normalise=normalise)
     parts: dict[str, list[np.ndarray]] = {patient: [] for patient in found.cohort.patients}
-    for survey in found.surveys.values():
-        parts[survey.region.entry.patient].append(survey.prepared(preparation))
+    for sample in found.samples.values():
+        parts[sample.region.entry.patient].append(sample.prepared(preparation))
     pooled = map(np.concatenate, parts.values())
     return [merge_bands(rows[evenly(len(rows), SPECTRA_PER_PATIENT)]) for rows in pooled]

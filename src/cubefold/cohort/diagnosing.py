@@ -3,20 +3,20 @@
 from collections import defaultdict
 from typing import Any
 
-import numpy as np
-
 from cubefold.arrays.device import check_device
-from cubefold.cohort.checking import MAX_SATURATED, Check, as_share, open_for_diagnosis
-from cubefold.cohort.examining import call_patients, examination, resume_folder
+from cubefold.cohort.checking import MAX_SATURATED, Check, open_for_diagnosis
+from cubefold.cohort.examining import call_patients, examination, pass_on_messages, resume_folder
 from cubefold.cohort.model import CohortModel
 from cubefold.cohort.patients import UNDECIDED, Image
-from cubefold.cohort.results import Result, check_folder, describe_cohort
-from cubefold.cohort.survey import shared_images
+from cubefold.cohort.results import DIAGNOSIS, Result, check_folder, describe_cohort
+from cubefold.cohort.sampling import shared_images
+from cubefold.cohort.shares import as_share
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
-from cubefold.messages import warn
-from cubefold.runner.cluster import connect
-from cubefold.runner.tasks import fingerprint, run_tasks
+from cubefold.io.dataset import Reading
+from cubefold.io.outputs import Output
+from cubefold.messages import heard_so_far, warn, with_assumptions
+from cubefold.runner.runner import Runner
 
 
 def load_model(path: PathLike) -> CohortModel:
@@ -24,6 +24,7 @@ def load_model(path: PathLike) -> CohortModel:
     return CohortModel.load(path)
 
 
+@with_assumptions
 def diagnose(
     model: CohortModel | PathLike,
     table: PathLike,
@@ -31,12 +32,15 @@ def diagnose(
     *,
     threshold: float | str | None = None,
     variable: str | None = None,
+    axes: str | None = None,
+    encoding: str | None = None,
     max_saturated: float | str = MAX_SATURATED,
     resample: bool = False,
     title: str = "Calls for new patients",
     n_jobs: int | None = None,
     scheduler: Any = None,
     device: str = "cpu",
+    overwrite: bool = False,
 ) -> Result:
     """Call each patient of a table, which needs no diagnoses.
 
@@ -57,23 +61,20 @@ def diagnose(
     model = model if isinstance(model, CohortModel) else load_model(model)
     agreement = model.threshold if threshold is None else as_share(threshold, "threshold")
     limit = as_share(max_saturated, "max_saturated", least=0)
-    found = open_for_diagnosis(table, model, variable, resample)
+    reading = Reading(variable, axes=axes, encoding=encoding)
+    found = open_for_diagnosis(table, model, reading, resample)
     if any(problem.serious and not problem.entries for problem in found.problems):
         raise CubefoldError(str(found))
     inputs = (*found.files, *model.files)
-    check_folder(output, inputs)
+    check_folder(output, files := Output(DIAGNOSIS, inputs, overwrite))
 
-    models = {fingerprint(np.frombuffer(model.to_bytes(), np.uint8)): model}
+    models = {model.identity: model}
     spoiled = _errors(found)
     indices = [index for index in found.regions if index not in spoiled]
-    with connect(scheduler, found.cube_files) as client:
-        outcomes = run_tasks(
-            [examination(found.regions[i], models, limit, device, resample) for i in indices],
-            folder=resume_folder(output),
-            n_jobs=n_jobs,
-            scheduler=client,
-            description="Classifying",
-        )
+    tasks = [examination(found.regions[i], models, limit, device, resample) for i in indices]
+    with Runner.open(n_jobs, scheduler, found.cube_files, resume_folder(output)) as runner:
+        outcomes = runner.run(tasks, "Classifying")
+    pass_on_messages(found, outcomes)
     examined = {}
     for index, outcome in zip(indices, outcomes, strict=True):
         if outcome.error is not None:
@@ -82,8 +83,8 @@ def diagnose(
         examined[index] = outcome.value
         for message, serious in outcome.value["faults"]:
             found.note(index, message, serious)
-    glances = {index: value["glance"] for index, value in examined.items()}
-    found.problems += shared_images(found.regions, glances)
+    line_hashes = {index: value["line_hash"] for index, value in examined.items()}
+    found.problems += shared_images(found.regions, line_hashes)
 
     errors, no_votes = _errors(found), dict.fromkeys(model.diagnoses, 0)
     images = {
@@ -103,8 +104,9 @@ def diagnose(
         "counts": {call: calls.count(call) for call in (*model.diagnoses, UNDECIDED)},
         "undecided": calls.count(UNDECIDED),
         "failures": [problem.message for problem in found.problems if problem.serious],
+        "assumptions": heard_so_far(),
     }
-    return Result(title, summary, patients, model.model.wavelengths, inputs).saved(output)
+    return Result(title, summary, patients, model.model.wavelengths, inputs).saved(output, files)
 
 
 def _errors(found: Check) -> dict[int, str]:

@@ -7,23 +7,26 @@ from typing import Any
 import numpy as np
 
 from cubefold.arrays.device import check_device
-from cubefold.cohort.checking import MAX_SATURATED, Check, as_share, open_for_learning
+from cubefold.cohort.checking import MAX_SATURATED, Check, open_for_learning
 from cubefold.cohort.controls import permute_diagnoses, run_controls
-from cubefold.cohort.examining import call_patients, examination, resume_folder
+from cubefold.cohort.examining import call_patients, examination, pass_on_messages, resume_folder
 from cubefold.cohort.fitting import THRESHOLD
-from cubefold.cohort.learning import Lesson, Recipe, gather, make_recipes
+from cubefold.cohort.learning import Recipe, TrainingSet, gather, make_recipes
 from cubefold.cohort.model import CohortModel
 from cubefold.cohort.patients import Image, Patient, score_patients
 from cubefold.cohort.protocol import Fold, has_roles, make_folds
-from cubefold.cohort.results import Result, check_folder, describe_cohort
+from cubefold.cohort.results import EVALUATION, Result, check_folder, describe_cohort
+from cubefold.cohort.shares import as_share, as_shares
 from cubefold.cohort.table import read_cohort
 from cubefold.data.preparation import Bands
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
-from cubefold.messages import notice, warn
+from cubefold.io.dataset import Reading
+from cubefold.io.outputs import Output
+from cubefold.messages import heard_so_far, warn, with_assumptions
 from cubefold.parameters import COUNT, Allowed, check_parameters
-from cubefold.runner.cluster import connect
-from cubefold.runner.tasks import Task, fingerprint, run_tasks
+from cubefold.runner.runner import Runner
+from cubefold.runner.tasks import Task
 
 _ALLOWED = {
     "folds": Allowed("a whole number of at least 2", lambda v: COUNT.accepts(v) and v > 1).or_(
@@ -35,6 +38,7 @@ _ALLOWED = {
 }
 
 
+@with_assumptions
 def evaluate(
     table: PathLike,
     output: PathLike | None = None,
@@ -48,12 +52,15 @@ def evaluate(
     normalise: str | None = None,
     bands: Bands | None = None,
     variable: str | None = None,
+    axes: str | None = None,
+    encoding: str | None = None,
     max_saturated: float | str = MAX_SATURATED,
     random_state: int = 0,
     title: str = "Evaluation by patient",
     n_jobs: int | None = None,
     scheduler: Any = None,
     device: str = "cpu",
+    overwrite: bool = False,
     **settings: Any,
 ) -> Result:
     """Call each patient with a model that has not seen them, and score the calls.
@@ -68,7 +75,8 @@ def evaluate(
         into the same folder resumes.
     method : name or estimator, or a list of them to compare, optional
         The first gives the calls. By default "tlapslrg" for images; for point spectra, it is
-        chosen by validation within the training patients.
+        chosen by validation within the training patients. An estimator is any scikit-learn
+        transformer, classifier or pipeline.
     classifier : {"svm", "1nn"} or estimator, optional
     train_share : share, or a list of them to sweep, optional
         Of the training patients' pixels, as 0.05 or "5%". By default, 500 pixels a diagnosis.
@@ -77,8 +85,7 @@ def evaluate(
     folds : int, optional
         How many groups the patients are tested in. By default, one by one; 10 above 30 patients.
     normalise, bands : as in :meth:`Scene.prepare`
-    variable : str, optional
-        The cube's array in MATLAB or HDF5 files.
+    variable, axes, encoding, overwrite : as in :func:`cubefold.fit`
     max_saturated : share
         A region with more saturated pixels is refused.
     title : of the report
@@ -93,28 +100,31 @@ def evaluate(
         check_device(device)
     agreement = as_share(threshold, "threshold")
     limit = as_share(max_saturated, "max_saturated", least=0)
-    cohort = read_cohort(table)
+    reading = Reading(variable, axes=axes, encoding=encoding)
+    cohort = read_cohort(table, encoding=encoding)
     if folds and has_roles(cohort):
         raise CubefoldError(f"{table} gives roles, so there are no folds. Leave one of them out.")
-    shares = _as_shares(train_share)
+    shares: list[Any] = [*as_shares(_listed(train_share), "train_share")] or [None]
     recipes = make_recipes(
         _listed(method), classifier, normalise, shares, settings, cohort.has_images
     )
-    found = open_for_learning(cohort, variable, testing=True)
-    check_folder(output, found.files)
+    found = open_for_learning(cohort, reading, testing=True)
+    check_folder(output, files := Output(EVALUATION, found.files, overwrite))
     protocol, splits = make_folds(cohort, folds, random_state)
     gather(found, recipes, [fold.train for fold in splits], random_state)
-    found.judge_values(bands, limit)
+    found.check_values(bands, limit)
     found.require()
 
-    lessons = [
-        [Lesson.of(found, recipe, fold.train, agreement, random_state, device) for fold in splits]
+    training_sets = [
+        [
+            TrainingSet.of(found, recipe, fold.train, agreement, random_state, device)
+            for fold in splits
+        ]
         for recipe in recipes
     ]
-    with connect(scheduler, found.cube_files) as client:
-        running = {"folder": resume_folder(output), "n_jobs": n_jobs, "scheduler": client}
-        models, failures = _learn_all(found, lessons, running)
-        images = _examine_all(found, splits, list(models.values()), limit, device, running)
+    with Runner.open(n_jobs, scheduler, found.cube_files, resume_folder(output)) as runner:
+        models, failures = _learn_all(found, training_sets, runner)
+        images = _examine_all(found, splits, list(models.values()), limit, device, runner)
     calls = [call_patients(cohort, own, agreement) for own in images]
     runs = [
         _describe_run(recipes[index], [model for _, model in own], patients, cohort.diagnoses)
@@ -132,26 +142,23 @@ def evaluate(
         "runs": runs,
         "random_state": random_state,
         "failures": failures,
+        "assumptions": heard_so_far(),
     }
     wavelengths = models[0][0][1].model.wavelengths
-    return Result(title, summary, calls[0], wavelengths, found.files).saved(output)
-
-
-def learn(lesson: Lesson) -> np.ndarray:
-    """The bytes of the model's file, which is a form that a task can return and keep."""
-    return np.frombuffer(lesson.learn().to_bytes(), np.uint8)
+    return Result(title, summary, calls[0], wavelengths, found.files).saved(output, files)
 
 
 def _learn_all(
-    found: Check, lessons: list[list[Lesson]], running: dict[str, Any]
+    found: Check, training_sets: list[list[TrainingSet]], runner: Runner
 ) -> tuple[dict[int, list[tuple[str, CohortModel]]], list[str]]:
-    """Each fold's fingerprint and model, by the index of the recipe; and why any recipe failed."""
-    tasks = [Task(learn, (lesson,), lesson.identity) for own in lessons for lesson in own]
-    outcomes = run_tasks(tasks, description="Training", **running)
-    for remark in list(dict.fromkeys(each for done in outcomes for each in done.remarks))[:5]:
-        notice(found.as_typed(remark))
+    """Each fold's identity and model, by the index of the recipe; and why any recipe failed."""
+    tasks = [
+        Task(TrainingSet.learn, (each,), each.identity) for own in training_sets for each in own
+    ]
+    outcomes = runner.run(tasks, "Training")
+    pass_on_messages(found, outcomes)
     models, failures = {}, []
-    for index, own in enumerate(lessons):
+    for index, own in enumerate(training_sets):
         done = outcomes[index * len(own) : (index + 1) * len(own)]
         if error := next((each.error for each in done if each.error), None):
             failures.append(f"Training failed ({own[0].recipe.name}): {found.as_typed(error)}")
@@ -159,10 +166,7 @@ def _learn_all(
                 raise CubefoldError(failures[0])
             warn(failures[-1])
         else:
-            files = [each.value for each in done]
-            models[index] = [
-                (fingerprint(each), CohortModel.from_bytes(each.tobytes())) for each in files
-            ]
+            models[index] = [(each.value.identity, each.value) for each in done]
     return models, failures
 
 
@@ -172,7 +176,7 @@ def _examine_all(
     runs: Sequence[Sequence[tuple[str, CohortModel]]],
     max_saturated: float,
     device: str,
-    running: dict[str, Any],
+    runner: Runner,
 ) -> list[dict[int, Image]]:
     """The tested images under each run. A cube is visited once, however many runs there are."""
     fold_of = {patient: index for index, fold in enumerate(folds) for patient in fold.test}
@@ -180,7 +184,8 @@ def _examine_all(
     models = {i: [run[fold_of[regions[i].entry.patient]] for run in runs] for i in regions}
     tasks = [examination(regions[i], dict(models[i]), max_saturated, device) for i in regions]
     images: list[dict[int, Image]] = [{} for _ in runs]
-    outcomes = run_tasks(tasks, description="Classifying", **running)
+    outcomes = runner.run(tasks, "Classifying")
+    pass_on_messages(found, outcomes)
     for (index, region), outcome in zip(regions.items(), outcomes, strict=True):
         if outcome.error is not None:
             found.note(index, outcome.error)
@@ -215,13 +220,10 @@ def _describe_run(
 def _listed(choice: Any) -> list[Any]:
     if isinstance(choice, str):
         return [part.strip() for part in choice.split(",") if part.strip()]
-    return [] if choice is None else list(choice) if np.ndim(choice) else [choice]
-
-
-def _as_shares(given: Any) -> list[float | None]:
-    texts = [str(each) for each in _listed(given)]
-    shares: list[float | None] = [as_share(text, "train_share") for text in texts]
-    # Beside 5 or 10%, a 1 is one percent.
-    if any(text.endswith("%") or float(text) > 1 for text in texts):
-        shares = [0.01 if text == "1" else share for text, share in zip(texts, shares, strict=True)]
-    return shares or [None]
+    return (
+        []
+        if choice is None
+        else [*choice]
+        if isinstance(choice, list | tuple | np.ndarray)
+        else [choice]
+    )

@@ -1,22 +1,25 @@
 """Classify each image's region with its models, on one visit to the cube."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cubefold.cohort.checking import Check
 from cubefold.cohort.model import CohortModel
 from cubefold.cohort.novelty import Appearance
 from cubefold.cohort.patients import Image, Patient
 from cubefold.cohort.regions import Region
-from cubefold.cohort.survey import Survey
+from cubefold.cohort.sampling import RegionSample
 from cubefold.cohort.table import Cohort
 from cubefold.data.display import false_colour
+from cubefold.data.preparation import Preparation
 from cubefold.data.scene import Scene
 from cubefold.io.atomic import PathLike
-from cubefold.runner.tasks import Task
+from cubefold.messages import notice, one_notice_of_each_kind
+from cubefold.runner.tasks import Outcome, Task
 from cubefold.stages.protocol import ConfidentRule
 
 PICTURE_SIDE = 360
@@ -34,7 +37,7 @@ def examination(
     device: str,
     resample: bool = False,
 ) -> Task:
-    """The task of :func:`examine`. The models are given by their fingerprints."""
+    """The task of :func:`examine`. The models are given by their identities."""
     options = max_saturated, device, resample
     identity = [region.identity, region.entry.name, list(models), options]
     return Task(examine, (region, list(models.values()), *options), identity)
@@ -48,22 +51,22 @@ def examine(
     The first verdict comes with a mean spectrum and a picture.
     """
     scene = region.scene()
-    survey = Survey.of(region, scene)
+    sample = RegionSample.of(region, scene)
     # The models of one cohort use the same bands.
     plain = models[0].model.intake(scene, resample).preparation
     plain = plain.replace(white=None, dark=None, normalise="none")
-    faults = survey.faults(plain, max_saturated)
+    faults = sample.faults(plain, max_saturated)
     if any(serious for _, serious in faults):
-        return {"glance": survey.glance, "faults": faults, "verdicts": []}
-    mask, spectra = scene.inside, survey.prepared(plain)
+        return {"line_hash": sample.line_hash, "faults": faults, "verdicts": []}
+    mask, spectra = scene.inside, sample.prepared(plain)
     appearance = Appearance.of(spectra)
     verdicts: list[dict[str, Any]] = []
     for model in models:
-        judges = isinstance(model.model.rule, ConfidentRule)
+        is_confident = isinstance(model.model.rule, ConfidentRule)
         found = model.model.predict(
-            scene, mask, confidence=judges, resample=resample, device=device
+            scene, mask, confidence=is_confident, resample=resample, device=device
         )
-        classes, confidence = found.values[mask], found.confidence[mask] if judges else None
+        classes, confidence = found.values[mask], found.confidence[mask] if is_confident else None
         votes, evidence = (
             np.bincount(classes, weights, len(model.diagnoses) + 1)[1:]
             for weights in (None, confidence)
@@ -81,7 +84,15 @@ def examine(
             if region.entry.spectra is None:
                 verdict["picture"], verdict["classes"] = _picture(scene, found.values)
         verdicts.append(verdict)
-    return {"glance": survey.glance, "faults": faults, "verdicts": verdicts}
+    return {"line_hash": sample.line_hash, "faults": faults, "verdicts": verdicts}
+
+
+def pass_on_messages(found: Check, outcomes: Iterable[Outcome]) -> None:
+    """As notices: what is wrong with an image is among the cohort's problems already."""
+    with one_notice_of_each_kind():
+        for outcome in outcomes:
+            for message in outcome.messages:
+                notice(found.as_typed(message.text))
 
 
 def call_patients(cohort: Cohort, images: Mapping[int, Image], threshold: float) -> list[Patient]:
@@ -103,7 +114,9 @@ def _picture(scene: Scene, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     if wavelengths is not None and wavelengths.min() < 500 and wavelengths.max() > 600:
         bands = np.abs(wavelengths[:, None] - VISIBLE_NM).argmin(axis=0)
     stored = scene.source[rows, columns][::step, ::step, np.flatnonzero(scene.good_bands)[bands]]
-    picture = false_colour(Scene(stored, nodata=scene.nodata), (0, 1, 2))
+    picture = false_colour(
+        Scene(stored, nodata=scene.nodata).with_preparation(Preparation()), (0, 1, 2)
+    )
     # Painting by position keeps the specks that plain thinning would miss.
     small = np.zeros(picture.shape[:2], classes.dtype)
     small[(places[0] - rows.start) // step, (places[1] - columns.start) // step] = classes[places]

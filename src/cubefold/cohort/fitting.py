@@ -4,19 +4,24 @@ from dataclasses import replace
 from typing import Any
 
 from cubefold.arrays.device import check_device
-from cubefold.cohort.checking import MAX_SATURATED, as_share, open_for_learning
-from cubefold.cohort.learning import Lesson, gather, make_recipes
-from cubefold.cohort.model import CohortModel
+from cubefold.cohort.checking import MAX_SATURATED, open_for_learning
+from cubefold.cohort.learning import TrainingSet, gather, make_recipes
+from cubefold.cohort.model import KIND, CohortModel
 from cubefold.cohort.protocol import training_patients
+from cubefold.cohort.shares import as_share
 from cubefold.cohort.table import read_cohort
 from cubefold.data.preparation import Bands
 from cubefold.io.atomic import PathLike
-from cubefold.messages import notice
-from cubefold.model.archive import check_model_output
+from cubefold.io.dataset import Reading
+from cubefold.messages import notice, with_assumptions
+from cubefold.model.adapters import foreign_steps
+from cubefold.model.archive import ModelOutput
+from cubefold.model.model import refuse_to_save
 
 THRESHOLD = 0.85
 
 
+@with_assumptions
 def fit(
     table: PathLike,
     output: PathLike | None = None,
@@ -28,9 +33,12 @@ def fit(
     normalise: str | None = None,
     bands: Bands | None = None,
     variable: str | None = None,
+    axes: str | None = None,
+    encoding: str | None = None,
     max_saturated: float | str = MAX_SATURATED,
     random_state: int = 0,
     device: str = "cpu",
+    overwrite: bool = False,
     **settings: Any,
 ) -> CohortModel:
     """Learn from every patient of a table, except those whose role is test.
@@ -46,22 +54,25 @@ def fit(
     agreement = as_share(threshold, "threshold")
     limit = as_share(max_saturated, "max_saturated", least=0)
     share = None if train_share is None else as_share(train_share, "train_share")
-    whole = read_cohort(table)
+    reading = Reading(variable, axes=axes, encoding=encoding)
+    whole = read_cohort(table, encoding=encoding)
     methods = [] if method is None else [method]
     (recipe,) = make_recipes(methods, classifier, normalise, [share], settings, whole.has_images)
     patients = training_patients(whole)
     if left_out := len(whole.patients) - len(patients):
         notice(f"Left out the {left_out} patients whose role is test.")
-    found = open_for_learning(whole.only(patients), variable, testing=False)
+    found = open_for_learning(whole.only(patients), reading, testing=False)
     inputs = (*found.files, *(path for entry in whole.entries for path in entry.paths.values()))
     if output is not None:
-        check_model_output(output, inputs)
+        refuse_to_save(foreign_steps(recipe.candidate.estimators))
+        ModelOutput(KIND, inputs, overwrite).check(output)
     gather(found, [recipe], [patients], random_state)
-    found.judge_values(bands, limit)
+    found.check_values(bands, limit)
     found.require()
     model = replace(
-        Lesson.of(found, recipe, patients, agreement, random_state, device).learn(), files=inputs
+        TrainingSet.of(found, recipe, patients, agreement, random_state, device).learn(),
+        files=inputs,
     )
     if output is not None:
-        model.save(output)
+        model.save(output, overwrite=overwrite)
     return model

@@ -1,10 +1,11 @@
-"""From some patients' surveys to a model. Nothing here sees any other patient."""
+"""From some patients' samples to a model. Nothing here sees any other patient."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,15 @@ from cubefold.cohort.checking import Check
 from cubefold.cohort.model import CohortModel
 from cubefold.cohort.novelty import Appearance, NoveltyDetector
 from cubefold.cohort.protocol import quotas
+from cubefold.cohort.sampling import RegionSample
 from cubefold.cohort.shift_check import ShiftCheck
-from cubefold.cohort.survey import Survey
-from cubefold.data.display import class_colours
+from cubefold.data.dataset import Dataset
 from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Preparation
 from cubefold.errors import CubefoldError
 from cubefold.methods.tensor import USUAL_WINDOW
-from cubefold.model.catalogue import make_estimators, name_of
+from cubefold.model.candidate import Candidate, parts_of
+from cubefold.model.catalogue import name_of
 from cubefold.model.training import train
 from cubefold.parameters import check_parameters
 
@@ -35,32 +37,32 @@ class Recipe:
 
     Attributes
     ----------
-    method, classifier : estimators; a classifier of None is chosen by validation
+    candidate : Candidate
     normalisations : those to choose from
     share : of the training patients' pixels; None for the default number
+    chooses_classifier : whether validation picks one in place of the candidate's
     """
 
-    method: Any
-    classifier: Any
+    candidate: Candidate
     normalisations: tuple[str, ...]
     share: float | None
+    chooses_classifier: bool = False
 
     @property
     def name(self) -> str:
-        return CHOSEN if self.classifier is None else name_of(self.method)
+        return CHOSEN if self.chooses_classifier else name_of(self.candidate.method)
 
     @property
     def reach(self) -> int | None:
         """How far around a pixel the method looks; None if it may look anywhere."""
-        if self.method.takes_tensors:
-            return (self.method.window or USUAL_WINDOW) // 2
-        return None if self.method.needs_positions else 0
+        method = self.candidate.method
+        if getattr(method, "takes_tensors", False):
+            return (method.window or USUAL_WINDOW) // 2
+        return None if _needs_positions(method) else 0
 
-    @property
+    @cached_property
     def identity(self) -> Any:
-        estimators = [each for each in (self.method, self.classifier) if each is not None]
-        described = [[name_of(each), repr(each.get_params())] for each in estimators]
-        return [described, self.normalisations]
+        return [self.candidate.identity, self.normalisations, self.chooses_classifier]
 
 
 def make_recipes(
@@ -76,61 +78,61 @@ def make_recipes(
         normalisations: tuple[str, ...] = (Preparation(normalise=normalise.lower()).normalise,)
     else:
         normalisations = choosing.FOR_IMAGES if has_images else choosing.FOR_SPECTRA
-    if not (methods or classifier or settings or has_images):
-        raw, _ = make_estimators("none", "svm", {})
-        return [Recipe(raw, None, normalisations, share) for share in shares]
-    methods, classifier = methods or [IMAGE_METHOD if has_images else "lda"], classifier or "svm"
-    known = [
-        {key for each in make_estimators(method, classifier, {}) for key in each.get_params()}
-        for method in methods
+    if classifier is None and not (methods or settings or has_images):
+        return [Recipe(Candidate.of("none"), normalisations, share, True) for share in shares]
+    candidates = [
+        Candidate.of(method, "svm" if classifier is None else classifier, has_positions=has_images)
+        for method in methods or [IMAGE_METHOD if has_images else "lda"]
     ]
-    unknown = settings.keys() - set().union(*known)
+    unknown = settings.keys() - {key for each in candidates for key in each.parameters}
     recipes = []
-    for method, keys in zip(methods, known, strict=True):
-        own = {key: value for key, value in settings.items() if key in keys | unknown}
-        if not has_images and "window" in keys:
-            own.setdefault("window", 1)
+    for candidate in candidates:
+        own = {key: settings[key] for key in settings if key in {*candidate.parameters, *unknown}}
         for share in shares:
-            embedding, decider = make_estimators(method, classifier, own)
-            for estimator in (embedding, decider):
-                check_parameters(
-                    estimator.get_params(deep=False), getattr(estimator, "allowed", {})
-                )
-            if share is not None and "max_class_size" not in own:
-                decider.set_params(max_class_size=None)  # or a larger share would change nothing
-            if embedding.needs_positions and not has_images:
+            chosen = candidate.with_settings(own)
+            for each in chosen.estimators:
+                if hasattr(each, "allowed"):
+                    check_parameters(each.get_params(deep=False), each.allowed)
+            lifts_cap = share is not None and "max_class_size" not in own
+            if lifts_cap and hasattr(chosen.classifier, "max_class_size"):
+                chosen.classifier.max_class_size = None  # or a larger share would change nothing
+            if _needs_positions(chosen.method) and not has_images:
                 raise CubefoldError(
-                    f"{name_of(embedding)} looks at each pixel's surroundings, and point spectra "
-                    "have none. Name a spectral method, such as lda."
+                    f"{name_of(chosen.method)} looks at each pixel's surroundings, and point "
+                    "spectra have none. Name a spectral method, such as lda."
                 )
-            recipes.append(Recipe(embedding, decider, normalisations, share))
+            recipes.append(Recipe(chosen, normalisations, share))
     return recipes
+
+
+def _needs_positions(method: Any) -> bool:
+    return any(getattr(part, "needs_positions", False) for part in parts_of(method))
 
 
 def gather(
     found: Check, recipes: Sequence[Recipe], trains: Sequence[Sequence[str]], random_state: int
 ) -> None:
-    """Survey the cohort, and cut out on that visit all that any recipe and fold will need."""
+    """Sample the cohort, and cut out on that visit all that any recipe and fold will need."""
     wanted: Counter[int] = Counter()
     if found.ok:
         for share in {recipe.share for recipe in recipes}:
             for patients in trains:
                 wanted |= Counter(quotas(found.cohort, found.regions, patients, share))
-    found.survey(wanted, max(recipe.reach or 0 for recipe in recipes), random_state)
+    found.sample(wanted, max(recipe.reach or 0 for recipe in recipes), random_state)
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingSet:
     """All that one model learns from.
 
     Attributes
     ----------
-    surveys, counts, labels, patients : one for each training image
-        Its survey, how many pixels it gives, its diagnosis from 1, and its patient from 0.
+    samples, counts, labels, patients : one for each training image
+        Its sample, how many pixels it gives, its diagnosis from 1, and its patient from 0.
     """
 
     recipe: Recipe
-    surveys: list[Survey]
+    samples: list[RegionSample]
     counts: list[int]
     labels: np.ndarray
     patients: np.ndarray
@@ -149,14 +151,14 @@ class Lesson:
         threshold: float,
         random_state: int,
         device: str,
-    ) -> Lesson:
+    ) -> TrainingSet:
         cohort, diagnoses = found.cohort, found.cohort.diagnoses
         counts = quotas(cohort, found.regions, train, recipe.share)
         indices = sorted(counts)
         owners = [cohort.entries[index].patient for index in indices]
         return cls(
             recipe,
-            [found.surveys[index] for index in indices],
+            [found.samples[index] for index in indices],
             [counts[index] for index in indices],
             np.array([diagnoses.index(cohort.diagnosis[owner]) + 1 for owner in owners]),
             np.array([train.index(owner) for owner in owners]),
@@ -169,7 +171,7 @@ class Lesson:
 
     @property
     def identity(self) -> Any:
-        regions = [survey.region.identity for survey in self.surveys]
+        regions = [sample.region.identity for sample in self.samples]
         plain = [self.counts, self.labels, self.patients, self.diagnoses, self.bands]
         return [
             self.recipe.identity,
@@ -184,26 +186,23 @@ class Lesson:
         recipe, plain = self.recipe, Preparation(bands=self.bands)
         pixels, images = self._pixels(plain)
         labels, patients = self.labels[images], self.patients[images]
-        normalise, classifier = recipe.normalisations[0], recipe.classifier
-        if classifier is None or len(recipe.normalisations) > 1:
+        normalise, candidate = recipe.normalisations[0], recipe.candidate
+        if recipe.chooses_classifier or len(recipe.normalisations) > 1:
             spectra = {
                 name: np.asarray(_normalised(pixels, name)) for name in recipe.normalisations
             }
             # A named method takes the normalisation that suits the first of the usual classifiers.
-            among = choosing.CLASSIFIERS[: None if classifier is None else 1]
+            among = choosing.CLASSIFIERS[: None if recipe.chooses_classifier else 1]
             normalise, chosen = choosing.choose(spectra, labels, patients, among, self.random_state)
-            classifier = classifier or chosen
-        model = train(
-            _normalised(pixels, normalise),
-            labels,
-            recipe.method,
-            classifier,
-            groups=patients,
-            device=self.device,
-        )
+            if recipe.chooses_classifier:
+                candidate = replace(candidate, classifier=chosen)
+        names = dict(enumerate(self.diagnoses, start=1))
+        dataset = Dataset(_normalised(pixels, normalise), labels, patients, names)
+        trained = train(dataset, candidate, random_state=self.random_state, device=self.device)
+        model = trained.model()
 
         preparation = plain.replace(normalise=normalise)
-        regions = [survey.region for survey in self.surveys]
+        regions = [sample.region for sample in self.samples]
         usual = max(regions, key=lambda region: region.outline.wavelengths is not None)
         intake = replace(
             model.intake,
@@ -211,13 +210,14 @@ class Lesson:
             wavelengths=usual.outline.wavelengths,
             preparation=preparation,
             calibrated=bool(usual.entry.references),
+            flat_classes=(),
+            band_names=getattr(usual.entry.spectra, "band_names", None),
         )
-        names = dict(enumerate(self.diagnoses, start=1))
-        model = replace(model, intake=intake, names=names, colours=class_colours(names, {}))
+        model = replace(model, intake=intake)
 
         looks: list[list[Appearance]] = [[] for _ in range(self.patients.max() + 1)]
-        for patient, survey in zip(self.patients, self.surveys, strict=True):
-            looks[patient].append(Appearance.of(survey.prepared(plain)))
+        for patient, sample in zip(self.patients, self.samples, strict=True):
+            looks[patient].append(Appearance.of(sample.prepared(plain)))
         diagnoses = self.labels[np.unique(self.patients, return_index=True)[1]]
         return CohortModel(
             model,
@@ -232,10 +232,10 @@ class Lesson:
     def _pixels(self, preparation: Preparation) -> tuple[Pixels, np.ndarray]:
         """The training pixels that have data, and the index of each one's image."""
         tables = []
-        for survey, count in zip(self.surveys, self.counts, strict=True):
-            table = survey.cutout
+        for sample, count in zip(self.samples, self.counts, strict=True):
+            table = sample.cutout
             if self.recipe.reach is None or table is None:
-                table = survey.region.pixels(survey.region.scene(), survey.drawn)
+                table = sample.region.pixels(sample.region.scene(), sample.drawn)
             own = table.scenes[0].preparation.replace(bands=preparation.bands)
             tables.append(_prepared(table[:count], [own]))
         pixels = Pixels.concatenate(tables)

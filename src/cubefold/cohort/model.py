@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-import tempfile
+import hashlib
+import io
+import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,9 +12,12 @@ from cubefold.cohort.novelty import NoveltyDetector
 from cubefold.cohort.shift_check import ShiftCheck
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
-from cubefold.model.archive import read_archive, write_archive
-from cubefold.model.model import Model
+from cubefold.messages import under
+from cubefold.model.archive import ModelOutput, read_archive, write_archive
+from cubefold.model.model import Model, refuse_to_save
 from cubefold.stages.protocol import saved_as
+
+KIND = "cohort model"
 
 
 @saved_as("cohort_model")
@@ -34,6 +39,7 @@ class CohortModel:
     n_pixels : how many pixels it was given
     second_opinion : ShiftCheck or None
         Tells a sample that could have another diagnosis. Files of the first release have none.
+    assumptions : whatever was assumed about the training data; not saved, as it names files
     """
 
     model: Model
@@ -44,6 +50,7 @@ class CohortModel:
     n_pixels: int
     second_opinion: ShiftCheck | None = None
     files: tuple[Path, ...] = field(default=(), compare=False)
+    assumptions: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def diagnoses(self) -> list[str]:
@@ -61,9 +68,11 @@ class CohortModel:
         counts = (f"{n} {name}" for n, name in zip(self.n_patients, self.diagnoses, strict=True))
         return f"{self.recipe}, learned from {sum(self.n_patients)} patients ({', '.join(counts)})"
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the model file. Later releases will open it."""
-        write_archive(path, self, self.files)
+        refuse_to_save(self.model.foreign_parts)
+        with ModelOutput(KIND, self.files, overwrite).file(path) as draft:
+            write_archive(draft, self)
 
     @classmethod
     def load(cls, path: PathLike) -> CohortModel:
@@ -76,17 +85,13 @@ class CohortModel:
             )
         return replace(model, files=(Path(path),))
 
-    def to_bytes(self) -> bytes:
-        """What the model file holds."""
-        with tempfile.TemporaryDirectory() as folder:
-            self.save(Path(folder, "model"))
-            return Path(folder, "model").read_bytes()
-
-    @classmethod
-    def from_bytes(cls, content: bytes) -> CohortModel:
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "model").write_bytes(content)
-            return replace(cls.load(Path(folder, "model")), files=())
+    @property
+    def identity(self) -> str:
+        """A hash of its file. A model that cannot have one never matches again."""
+        if self.model.foreign_parts:
+            return os.urandom(16).hex()
+        write_archive(content := io.BytesIO(), self)
+        return hashlib.sha256(content.getvalue()).hexdigest()
 
     def __repr__(self) -> str:
-        return f"<CohortModel {self.summary}>"
+        return under(f"<CohortModel {self.summary}>", self.assumptions)

@@ -141,18 +141,6 @@ class Patient:
         return f"The pixels point to {leading}, but {max(shaky, key=shaky.__getitem__).caveat}."
 
 
-def deal_folds(labels: np.ndarray, count: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Masks of the patients to hold out: each diagnosis is dealt round, so all stay trained.
-
-    A patient who is alone in a diagnosis is never held out.
-    """
-    order = rng.permutation(len(labels))
-    order = order[np.argsort(labels[order], kind="stable")]
-    fold = np.argsort(order) % count
-    has_peer = (labels[:, None] == labels).sum(axis=1) > 1
-    return [held for each in range(count) if (held := has_peer & (fold == each)).any()]
-
-
 def proportion(hits: int, total: int) -> dict[str, Any]:
     """A share from 0 to 1, with the exact (Clopper–Pearson) 95% interval."""
     from scipy.special import betaincinv

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cubefold.cohort.patients import deal_folds
 from cubefold.cohort.regions import Region
 from cubefold.cohort.table import Cohort, Problem
+from cubefold.validation.folds import deal_folds, held_out
 
 MOST_LEFT_OUT = 30
 """A larger cohort is tested in ``FOLDS`` groups, not patient by patient."""
@@ -65,7 +65,7 @@ def make_folds(cohort: Cohort, count: int | None, random_state: int) -> tuple[st
         name, tests = "leave-one-patient-out", list(np.eye(len(patients), dtype=bool))
     else:
         labels, rng = np.array([*cohort.diagnosis.values()]), np.random.default_rng(random_state)
-        name, tests = "grouped folds", deal_folds(labels, count or FOLDS, rng)
+        name, tests = "grouped folds", held_out(deal_folds(labels, None, count or FOLDS, rng))
     return name, [Fold(patients[~held].tolist(), patients[held].tolist()) for held in tests]
 
 

@@ -12,13 +12,13 @@ import numpy as np
 from cubefold.arrays.blocks import blocks
 from cubefold.arrays.order import evenly, order_by_value
 from cubefold.cohort.table import Entry
+from cubefold.data.nodata import HUGE
 from cubefold.data.pixels import Pixels, mirrored
-from cubefold.data.preparation import Preparation, reference_frame
-from cubefold.data.scene import Scene
+from cubefold.data.preparation import Preparation
+from cubefold.data.scene import Scene, reference_frame
 from cubefold.errors import CubefoldError
-from cubefold.io.labels import open_mask
+from cubefold.io.dataset import Reading
 from cubefold.io.scenes import open_reference, open_scene
-from cubefold.model.fill import GLANCE, with_fill_as_no_data
 
 SAMPLE_SIZE = 400
 """How many of a region's spectra its mean, scatter and saturation are judged by."""
@@ -33,8 +33,8 @@ class RegionScene(Scene):
 
     def __init__(self, scene: Scene, positions: np.ndarray) -> None:
         vars(self).update(vars(scene))
-        self.padded = True  # in a patient's data, zeros are a failed reading
-        self.inside = np.zeros(scene.shape[:2], bool)
+        self.kept = ()  # in a patient's data, a flat spectrum is a failed reading
+        self.inside = np.zeros(scene.size, bool)
         self.inside.flat[positions] = True
 
     def read(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
@@ -61,18 +61,19 @@ class Region:
     """
 
     entry: Entry
-    variable: str | None
+    reading: Reading
     positions: np.ndarray
     outline: Scene
     files: tuple[Path, ...]
     folder: Path = field(default_factory=Path.cwd)
 
     @classmethod
-    def open(cls, entry: Entry, variable: str | None = None) -> Region:
+    def open(cls, entry: Entry, reading: Reading) -> Region:
         """Raise one error for all that is wrong with the entry's files, a line for each."""
         if entry.spectra is not None:
             order = order_by_value(np.nan_to_num(entry.spectra.values))
-            return cls(entry, None, order, entry.spectra.as_scene(), entry.spectra.files)
+            outline = entry.spectra.as_scene().with_preparation(Preparation())
+            return cls(entry, reading, order, outline, entry.spectra.files)
         faults = [
             f"The {key} is missing. Name its file."
             for key in ("image", "mask")
@@ -82,11 +83,11 @@ class Region:
         for key, path in entry.paths.items():
             try:
                 if key == "image":
-                    opened[key] = open_scene(path, variable)
+                    opened[key] = _every_band(path, reading)
                 elif key != "mask":
-                    opened[key] = open_reference(path, key)
+                    opened[key] = open_reference(path, key, axes=reading.axes)
                 elif "image" in opened:
-                    opened[key] = open_mask(path, opened["image"])
+                    opened[key] = reading.mask(path, opened["image"])
                 elif not path.is_file():
                     raise CubefoldError(f"There is no file {path}. Check its name and folder.")
             except (CubefoldError, OSError) as error:
@@ -101,10 +102,12 @@ class Region:
             wavelengths = np.zeros(len(scene.good_bands))
             wavelengths[scene.good_bands] = scene.wavelengths
         blank = np.broadcast_to(np.float32(0), (1, 1, len(scene.good_bands)))
-        outline = Scene(blank, wavelengths, good_bands=scene.good_bands, files=scene.files)
+        outline = Scene(
+            blank, wavelengths, good_bands=scene.good_bands, files=scene.files, find_fills=False
+        )
         positions = np.flatnonzero(opened["mask"].values).astype(np.uint32)
         files = tuple(path for each in opened.values() for path in each.files)
-        return cls(entry, variable, positions, outline, files)
+        return cls(entry, reading, positions, outline, files)
 
     @property
     def identity(self) -> Any:
@@ -113,25 +116,23 @@ class Region:
             return [self.entry.spectra.values, self.entry.spectra.wavelengths]
         stats = [(str(path.resolve()), path.stat()) for path in self.files]
         stamps = [[name, at.st_size, at.st_mtime_ns, at.st_ctime_ns] for name, at in stats]
-        return [stamps, self.variable, self.entry.references]
+        return [stamps, repr(self.reading), self.entry.references]
 
     def scene(self) -> RegionScene:
         """The calibrated cube, opened anew so that nothing unpacked outlives its use."""
         if self.entry.spectra is not None:
-            return self._within(self.outline)
-        scene = open_scene(self.folder / self.entry.paths["image"], self.variable)
+            return RegionScene(self.outline, self.positions)
+        scene = _every_band(self.folder / self.entry.paths["image"], self.reading)
         frames: dict[str, Any] = {
-            role: _frame(open_reference(self.folder / self.entry.paths[role], role), scene, role)
-            for role in self.entry.references
+            role: _frame(
+                open_reference(self.folder / path, role, axes=self.reading.axes), scene, role
+            )
+            for role, path in self.entry.paths.items()
+            if role in self.entry.references
         }
         lines: dict[str, Any] = {role: frame[len(frame) // 2] for role, frame in frames.items()}
         Preparation(**lines).check_references(scene.name)
-        return self._within(scene.with_preparation(Preparation(**frames)))
-
-    def _within(self, scene: Scene) -> RegionScene:
-        some = self.pixels(scene, evenly(len(self.positions), GLANCE))
-        scene = with_fill_as_no_data(scene, (some.rows, some.columns), whole_bands=False)
-        return RegionScene(scene, self.positions)
+        return RegionScene(scene.with_preparation(Preparation(**frames)), self.positions)
 
     def pixels(self, scene: Scene, which: np.ndarray | slice = slice(None)) -> Pixels:
         return Pixels((scene,), *np.divmod(self.positions[which].astype(np.intp), scene.shape[1]))
@@ -141,20 +142,28 @@ class Region:
         return self.pixels(scene, evenly(len(self.positions), SAMPLE_SIZE))
 
 
+def _every_band(path: Path, reading: Reading) -> Scene:
+    """Which bands are empty is settled for the whole cohort, and not for each cube."""
+    return open_scene(path, reading.variable, axes=reading.axes).with_preparation(Preparation())
+
+
 def _frame(reference: Scene, scene: Scene, role: str) -> np.ndarray:
     """A whole frame that needs no decoding stays on disk, as only the region of it is used."""
     decoding = (reference.gain, reference.offset, reference.nodata)
     is_plain = all(each is None for each in decoding) and reference.good_bands.all()
-    if is_plain and reference.shape == scene.shape and isinstance(reference.source, np.ndarray):
+    if (
+        is_plain
+        and reference.source.shape == scene.shape
+        and isinstance(reference.source, np.ndarray)
+    ):
         return reference.source
     return reference_frame(reference, scene, role)
 
 
 def saturation(pixels: Pixels) -> np.ndarray:
     """Where the sensor hit its ceiling: booleans of shape (n, bands)."""
-    scene = pixels.scenes[0]
-    stored = Scene(scene.source, nodata=scene.nodata, good_bands=scene.good_bands)
-    values = np.nan_to_num(stored.spectra(pixels.rows, pixels.columns), posinf=0, neginf=0)
+    stored = pixels.scenes[0].stored(pixels.rows, pixels.columns)
+    values = np.where(np.abs(stored) < HUGE, stored, 0)
     ceiling = values.max()
     hits = values == ceiling
     if ceiling in 2.0 ** np.arange(8, 33) - 1:
@@ -191,5 +200,6 @@ def cut_out(pixels: Pixels, reach: int) -> Pixels:
         grid = np.broadcast_arrays(down[:, :, None], across[:, None, :])
         places = reach + len(offsets) * np.arange(len(pixels)), np.full(len(pixels), reach)
     values = np.asarray(Pixels((scene,), grid[0].ravel(), grid[1].ravel()))
-    small = Scene(values.reshape(-1, grid[0].shape[-1], scene.shape[2]), scene.wavelengths)
+    values = values.reshape(-1, grid[0].shape[-1], scene.shape[2])
+    small = Scene(values, scene.wavelengths, find_fills=False)
     return Pixels((small,), *places)

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from cubefold.cohort.patients import Image, Patient
 from cubefold.data.display import class_colours
 from cubefold.data.labels import Colour
 from cubefold.io.atomic import PathLike
+from cubefold.io.outputs import Output
 from cubefold.report.page import embed_figure, hex_colour, write_page
 from cubefold.report.wording import counted
 
@@ -57,16 +58,16 @@ def write_report(
     summary: Mapping[str, Any],
     patients: Sequence[Patient],
     wavelengths: np.ndarray | None,
-    inputs: Iterable[PathLike] = (),
+    output: Output,
 ) -> None:
-    """One HTML file: the cohort at a glance, the mean spectra, then each patient."""
+    """One HTML file: the cohort at a line_hash, the mean spectra, then each patient."""
     palette = list(class_colours(range(len(summary["diagnoses"])), {}).values())
     colours = dict(zip(summary["diagnoses"], palette, strict=True))
     evaluated = "protocol" in summary
     write_page(
         path,
         "cohort.html",
-        inputs,
+        output,
         heading=title,
         summary=summary,
         evaluated=evaluated,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,13 @@ import numpy as np
 from cubefold.cohort.checking import Check
 from cubefold.cohort.patients import Image, Patient
 from cubefold.cohort.report import findings, write_report
-from cubefold.io.atomic import PathLike, atomic_output, check_output
+from cubefold.io.atomic import PathLike
+from cubefold.io.outputs import Output
 from cubefold.io.table_writer import write_table
+from cubefold.report.text import assumed
 from cubefold.runner.tasks import versions
 
+EVALUATION, DIAGNOSIS = "cohort evaluation", "cohort diagnosis"
 FILES = ("patients.csv", "images.csv", "summary.json", "report.html")
 
 
@@ -33,6 +36,7 @@ class Result:
     wavelengths : of the bands that were used, if known
     inputs : the files that were read
     folder : where it was written, if it was
+    assumptions : whatever was assumed about the inputs
     """
 
     title: str
@@ -41,6 +45,7 @@ class Result:
     wavelengths: np.ndarray | None
     inputs: tuple[Path, ...]
     folder: Path | None = None
+    assumptions: tuple[str, ...] = ()
 
     @property
     def calls(self) -> dict[str, str]:
@@ -51,11 +56,11 @@ class Result:
         """The images that could not be diagnosed, or the compared methods that failed."""
         return self.summary["failures"]
 
-    def saved(self, output: PathLike | None) -> Result:
+    def saved(self, output: PathLike | None, files: Output) -> Result:
         """Write the tables, the summary and the report into a folder, if one is given."""
         if output is None:
             return self
-        patients, images, summary, report = (Path(output, name) for name in FILES)
+        patients, images, summary, report = files.check_folder(output, FILES)
         counts = ["pixels", *(f"pixels {name}" for name in self.summary["diagnoses"])]
         write_table(
             patients,
@@ -64,7 +69,7 @@ class Result:
                 [*_verdict(each, each.pooled), each.call, each.reason, *_counts(each.pooled)]
                 for each in self.patients
             ),
-            self.inputs,
+            files,
         )
         write_table(
             images,
@@ -74,11 +79,10 @@ class Result:
                 for each in self.patients
                 for image in each.images
             ),
-            self.inputs,
+            files,
         )
-        with atomic_output(summary, self.inputs) as draft:
-            draft.write_text(json.dumps(self.summary, indent=1, allow_nan=False) + "\n")
-        write_report(report, self.title, self.summary, self.patients, self.wavelengths, self.inputs)
+        files.write_text(summary, json.dumps(self.summary, indent=1, allow_nan=False) + "\n")
+        write_report(report, self.title, self.summary, self.patients, self.wavelengths, files)
         return replace(self, folder=Path(output))
 
     def __str__(self) -> str:
@@ -94,13 +98,14 @@ class Result:
             lines.append(f"Wrote {self.folder / FILES[-1]}, with {', '.join(FILES[:-1])}.")
         return "\n".join(lines)
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return str(self) + assumed(self.assumptions)
 
 
-def check_folder(output: PathLike | None, inputs: Iterable[PathLike]) -> None:
-    """Refuse, before long work, a folder in which a result would replace an input."""
-    for name in FILES if output is not None else ():
-        check_output(Path(output or ".", name), inputs)
+def check_folder(output: PathLike | None, files: Output) -> None:
+    """Refuse, before long work, a folder in which a result would replace what it must not."""
+    if output is not None:
+        files.check_folder(output, FILES)
 
 
 def describe_cohort(found: Check, diagnoses: Sequence[str], threshold: float) -> dict[str, Any]:

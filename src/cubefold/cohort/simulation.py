@@ -10,10 +10,11 @@ import numpy as np
 from cubefold.arrays.blocks import blocks
 from cubefold.data.labels import Labels
 from cubefold.errors import CubefoldError
-from cubefold.io.atomic import PathLike, atomic_output
+from cubefold.io.atomic import PathLike
 from cubefold.io.envi_header import format_header
+from cubefold.io.outputs import Output
 from cubefold.io.table_writer import write_table
-from cubefold.io.writers import write_map
+from cubefold.io.writers import write_classes
 
 LAMP_COUNTS = 3000
 NOISE_COUNTS = 25
@@ -96,6 +97,7 @@ def simulate(
     signal: float = 1.0,
     variation: float = 1.0,
     random_state: int = 0,
+    overwrite: bool = False,
 ) -> Path:
     """Write a simulated cohort into a folder, and return the path of its table.
 
@@ -114,6 +116,8 @@ def simulate(
     if images < len(diagnoses) or not 0 < len(patients) <= len(ascii_uppercase):
         raise CubefoldError("Ask for 1 to 26 diagnoses, and at least an image for each patient.")
     folder, rng = Path(folder), np.random.default_rng(random_state)
+    output = Output("simulated cohort", (), overwrite)
+    table = output.check(folder / "simulated_cohort.csv")
     wavelengths = np.linspace(400, 1000, shape[2]).round(2).tolist()
     rows: list[list[object]] = []
     for number, diagnosis in enumerate(diagnoses.tolist()):
@@ -125,12 +129,11 @@ def simulate(
         for view in range(len(range(number, images, len(diagnoses)))):
             cube, mask = patient.image(shape, region_pixels or shape[0] * shape[1] // 10, rng)
             stem = f"images/simulated_{number + 1:02}_{view + 1}"
-            _write_cube(folder / stem, cube, wavelengths)
-            write_map(folder / f"{stem}_mask.png", Labels(mask))
+            _write_cube(folder / stem, cube, wavelengths, output)
+            write_classes(folder / f"{stem}_mask.png", Labels(mask), output)
             rows.append([*who, f"{stem}.hdr", f"{stem}_mask.png"])
-    table = folder / "simulated_cohort.csv"
     columns = [f"{each:g}nm" for each in wavelengths] if spectra else ["image", "mask"]
-    write_table(table, ["patient", "diagnosis", *columns], rows)
+    write_table(table, ["patient", "diagnosis", *columns], rows, output)
     return table
 
 
@@ -142,7 +145,7 @@ def _texture(rows: int, columns: int, rng: np.random.Generator) -> np.ndarray:
     return field / field.std()
 
 
-def _write_cube(stem: Path, cube: np.ndarray, wavelengths: list[float]) -> None:
+def _write_cube(stem: Path, cube: np.ndarray, wavelengths: list[float], output: Output) -> None:
     """As ENVI, line by line, which is how push-broom cameras store it."""
     header = {
         "description": "{Simulated by cubefold}",
@@ -153,7 +156,6 @@ def _write_cube(stem: Path, cube: np.ndarray, wavelengths: list[float]) -> None:
         "wavelength units": "nm",
         "wavelength": wavelengths,
     }
-    with atomic_output(stem.with_suffix(".img")) as draft:
+    with output.file(stem.with_suffix(".img")) as draft:
         np.ascontiguousarray(cube.transpose(0, 2, 1)).tofile(draft)
-    with atomic_output(stem.with_suffix(".hdr")) as draft:
-        draft.write_text(format_header(header), encoding="utf-8")
+    output.write_text(stem.with_suffix(".hdr"), format_header(header))

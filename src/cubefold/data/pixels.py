@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,11 +12,23 @@ from cubefold.arrays.blocks import BATCH_BYTES, blocks, require_memory
 from cubefold.arrays.order import order_by_position
 from cubefold.errors import CubefoldError
 
-if TYPE_CHECKING:
-    from cubefold.data.scene import Scene
+
+class Cube(Protocol):
+    """What ``Pixels`` needs of a scene."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def shape(self) -> tuple[int, int, int]: ...
+    @property
+    def dtype(self) -> np.dtype: ...
+    def spectra(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray: ...
 
 
-class Pixels:
+Scene = TypeVar("Scene", bound=Cube)
+
+
+class Pixels(Generic[Scene]):
     """A lazy ``(n, bands)`` table whose rows know their scene and position.
 
     Indexing rows gives ``Pixels`` and ``np.asarray`` gives spectra, so it passes through
@@ -171,7 +183,7 @@ def mirrored(index: np.ndarray, size: int | np.ndarray) -> np.ndarray:
     return np.minimum(folded, 2 * size - 1 - folded)
 
 
-def _gather_windows(scene: Scene, rows: np.ndarray, columns: np.ndarray, window: int) -> np.ndarray:
+def _gather_windows(scene: Cube, rows: np.ndarray, columns: np.ndarray, window: int) -> np.ndarray:
     height, width, _ = scene.shape
     offsets = np.arange(window) - window // 2
     flat = mirrored(rows[:, None, None] + offsets[:, None], height) * width + mirrored(

@@ -5,15 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from cubefold.arrays.blocks import blocks
 from cubefold.errors import CubefoldError
-
-if TYPE_CHECKING:
-    from cubefold.data.scene import Scene
 
 Bands = str | slice | Sequence[int] | np.ndarray
 NORMALISATIONS = ("none", "unit", "snv")
@@ -65,6 +61,11 @@ class Preparation:
                 "Check that they are not swapped, or the same file."
             )
 
+    def unlit(self) -> np.ndarray:
+        """Where white is no brighter than dark, along the middle line: (columns, bands)."""
+        white, dark = (0 if f is None else f[len(f) // 2] for f in (self.white, self.dark))
+        return ~np.greater(white, dark)
+
     def count_bands(self, raw_count: int) -> int:
         if self.resampling is not None:
             return self.resampling.shape[1]
@@ -108,60 +109,31 @@ def _at(frame: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return frame[rows if frame.shape[0] > 1 else 0, columns if frame.shape[1] > 1 else 0]
 
 
-def reference_frame(reference: Scene, scene: Scene, role: str) -> np.ndarray:
-    """A reference as it lines up with a scene: whole if of the same size, else its mean line."""
-    if reference.source.shape[2] == scene.source.shape[2]:
-        reference = reference.with_good_bands(scene.good_bands)
-    lines, columns, bands = reference.shape
-    called = f"The {role} reference{f' {reference.name}' if reference.files else ''}"
-    remedy = "Use a reference taken with the same camera settings."
-    if bands != scene.shape[2] or columns not in (1, scene.shape[1]):
-        raise CubefoldError(
-            f"{called} has {columns} columns and {bands} bands, but {scene.name} has "
-            f"{scene.shape[1]} and {scene.shape[2]}. {remedy}"
-        )
-    ours, theirs = scene.wavelengths, reference.wavelengths
-    if ours is not None and theirs is not None and np.ptp(ours):
-        # One of the two may be in micrometres, without saying so.
-        gap = min(np.abs(ours - theirs * unit).max() for unit in (1, 1e3, 1e-3))
-        if gap > np.ptp(ours) / (bands - 1):
-            raise CubefoldError(
-                f"{called} has wavelengths from {theirs[0]:g} to {theirs[-1]:g}, but {scene.name} "
-                f"from {ours[0]:g} to {ours[-1]:g}. {remedy}"
-            )
-    if reference.shape == scene.shape:
-        return reference.read()
-    total, count = np.zeros((2, 1, columns, bands))
-    for block in blocks(lines, columns * bands * 8):
-        values = reference.read(block)
-        total += np.nansum(values, axis=0, dtype=np.float64)
-        count += (~np.isnan(values)).sum(axis=0)
-    return total / np.where(count > 0, count, np.nan)
-
-
-def choose_bands(choice: Bands, scene: Scene) -> np.ndarray:
+def choose_bands(
+    choice: Bands, count: int, wavelengths: np.ndarray | None, name: str
+) -> np.ndarray:
     """The indices, in rising order, of the bands that a user's choice stands for."""
-    index = np.arange(scene.shape[2])
+    index = np.arange(count)
     if isinstance(choice, str):
-        chosen = _parse_bands(choice, scene)
+        chosen = _parse_bands(choice, count, wavelengths, name)
     else:
         try:
             chosen = np.unique(index[choice if isinstance(choice, slice) else np.asarray(choice)])
         except IndexError:
             raise CubefoldError(
-                f"The bands of {scene.name} are whole numbers from 0 to {index[-1]}. "
+                f"The bands of {name} are whole numbers from 0 to {index[-1]}. "
                 'Choose among those, or give wavelengths as text, such as "450-900nm".'
             ) from None
     if not chosen.size:
-        raise CubefoldError(f"The choice of bands leaves none of {scene.name}. Widen it.")
+        raise CubefoldError(f"The choice of bands leaves none of {name}. Widen it.")
     return chosen
 
 
-def _parse_bands(text: str, scene: Scene) -> np.ndarray:
+def _parse_bands(text: str, count: int, wavelengths: np.ndarray | None, name: str) -> np.ndarray:
     by_wavelength = "nm" in text.lower()
-    axis = scene.wavelengths if by_wavelength else np.arange(scene.shape[2])
+    axis = wavelengths if by_wavelength else np.arange(count)
     if axis is None:
-        raise CubefoldError(f"{scene.name} has no wavelengths. Choose its bands by index.")
+        raise CubefoldError(f"{name} has no wavelengths. Choose its bands by index.")
     keep = np.zeros(len(axis), bool)
     for part in re.split("[,;]", text.lower()):
         match = _RANGE.fullmatch(re.sub(r"\s*([-–]|nm)\s*", r"\1", part.strip()))
@@ -176,24 +148,25 @@ def _parse_bands(text: str, scene: Scene) -> np.ndarray:
         inside = (axis >= low) & (axis <= high)
         if not inside.any() or (not by_wavelength and high > axis[-1]):
             raise CubefoldError(
-                f"{scene.name} has no bands {part.strip()}: they run from {axis.min():g} to "
+                f"{name} has no bands {part.strip()}: they run from {axis.min():g} to "
                 f"{axis.max():g}. " + ("" if by_wavelength else "End wavelengths with 'nm'.")
             )
         keep |= inside
     return np.flatnonzero(keep)
 
 
-def interpolation(scene: Scene, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def interpolation(
+    known: np.ndarray | None, targets: np.ndarray, name: str
+) -> tuple[np.ndarray, np.ndarray]:
     """Linear interpolation to new wavelengths: the bands that it uses, and their weights."""
-    known = scene.wavelengths
     if known is None:
-        raise CubefoldError(f"{scene.name} has no wavelengths, so it cannot be resampled.")
+        raise CubefoldError(f"{name} has no wavelengths, so it cannot be resampled.")
     order = np.argsort(known)
     # A band measures an interval, so the end bands reach half a step further.
     reach = np.median(np.diff(known[order])) / 2 if len(known) > 1 else 0
     if targets.min() < known.min() - reach or targets.max() > known.max() + reach:
         raise CubefoldError(
-            f"{scene.name} covers wavelengths {known.min():g} to {known.max():g}, but "
+            f"{name} covers wavelengths {known.min():g} to {known.max():g}, but "
             f"{targets.min():g} to {targets.max():g} are needed. Fit on the shared range only."
         )
     weights = np.array(

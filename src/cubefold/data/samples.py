@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from cubefold.data.labels import Labels
+from cubefold.data.preparation import Preparation
 from cubefold.data.scene import Scene
 from cubefold.messages import under
 
@@ -56,7 +57,9 @@ class Samples:
 
     def as_scene(self) -> Scene:
         """One column of pixels, a flattened sample each, so that one code path serves both."""
-        return Scene(self.values.reshape(len(self), 1, -1), self.wavelengths, files=self.files)
+        scene = Scene(self.values.reshape(len(self), 1, -1), self.wavelengths, files=self.files)
+        # An image cannot lose a pixel as a spectrum can lose an empty band.
+        return scene if self.values.ndim == 2 else scene.with_preparation(Preparation())
 
     def as_labels(self) -> Labels:
         """The labels that go with :meth:`as_scene`."""

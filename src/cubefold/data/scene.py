@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,12 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks, require_memory
+from cubefold.arrays.order import cap_classes
 from cubefold.data.georeference import Georeference
 from cubefold.data.labels import Labels, as_labels
+from cubefold.data.nodata import Fills, Kept, empty_bands, sample_places
 from cubefold.data.pixels import Pixels
-from cubefold.data.preparation import Bands, Preparation, choose_bands, reference_frame
+from cubefold.data.preparation import Bands, Preparation, choose_bands
 from cubefold.errors import CubefoldError
-from cubefold.messages import notice
+from cubefold.messages import notice, under, warn
 
 
 class Source(Protocol):
@@ -32,6 +35,7 @@ class Scene:
     """A hyperspectral cube of shape (rows, columns, bands).
 
     A value is ``stored * gain + offset``. A pixel with NaN or infinity in any band is no-data.
+    Fills that the file does not declare read as NaN too, and empty bands are left out.
 
     Parameters
     ----------
@@ -45,15 +49,17 @@ class Scene:
     georeference : Georeference, optional
     files : tuple of Path
         The files that the scene came from. Messages name the first; none is ever overwritten.
+    find_fills : bool
+        False takes the values as they are, but for ``nodata``.
 
     Attributes
     ----------
-    padded : bool, or None until a job has settled it
-        Whether a prepared spectrum that is 0 in every band reads as NaN.
+    assumptions : tuple of str
+        Whatever was assumed about the file.
     """
 
-    padded: bool | None = None
     assumptions: tuple[str, ...] = ()
+    kept: Kept = None
 
     def __init__(
         self,
@@ -66,12 +72,13 @@ class Scene:
         good_bands: ArrayLike | None = None,
         georeference: Georeference | None = None,
         files: tuple[Path, ...] = (),
+        find_fills: bool = True,
     ) -> None:
-        self.files = files
+        self.files, self.find_fills = files, find_fills
+        self._fills: list[Fills] = []  # shared with its prepared copies
         self.source = _as_source(source, self.name)
         self.nodata = nodata
         self.georeference = georeference
-        self.preparation = Preparation()
         self.good_bands = np.ones(self.source.shape[2], bool)
         if good_bands is not None:
             self.good_bands = self._for_good_bands(good_bands, "good_bands").astype(bool)
@@ -91,9 +98,30 @@ class Scene:
         return str(self.files[0]) if self.files else "the scene"
 
     @property
+    def fills(self) -> Fills:
+        """What stands for no data here, settled when the first value is needed."""
+        if not self._fills:
+            self._fills.append(Fills.of(self.stored(*sample_places(self.size))))
+        return self._fills[0]
+
+    @cached_property
+    def preparation(self) -> Preparation:
+        """At first it only leaves out the empty bands, which would make every pixel no-data."""
+        return self._without_empty_bands(Preparation())
+
+    @property
+    def empty_bands(self) -> np.ndarray:
+        """For each good band, whether the file, or the white reference, has no data in it."""
+        return self._empty_bands(self.preparation)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Its rows and columns. Unlike the bands, these are known without reading any value."""
+        return self.source.shape[0], self.source.shape[1]
+
+    @property
     def shape(self) -> tuple[int, int, int]:
-        rows, columns, _ = self.source.shape
-        return rows, columns, self.preparation.count_bands(int(self.good_bands.sum()))
+        return *self.size, self.preparation.count_bands(int(self.good_bands.sum()))
 
     @property
     def dtype(self) -> np.dtype:
@@ -118,31 +146,50 @@ class Scene:
             "Read it by windows: scene.read(rows=slice(0, 100)).",
         )
         values = self._decode(self.source[rows, columns])
-        return self._unpad(self.preparation(values, row_index[:, None], column_index))
+        return self.preparation(values, row_index[:, None], column_index)
 
     def spectra(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The spectra at the given positions, of shape (positions, bands)."""
-        if isinstance(self.source, np.ndarray):
-            stored = self.source[rows, columns]
-        else:
-            stored = _gather_by_strips(self.source, rows, columns)
-        return self._unpad(self.preparation(self._decode(stored), rows, columns))
+        return self.preparation(self._decode(self._gather(rows, columns)), rows, columns)
+
+    def stored(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Those spectra as the file has them, with NaN only for the no-data that it declares."""
+        return self._as_floats(self._good(self._gather(rows, columns)))
 
     def pixels(self, within: Labels | ArrayLike | None = None) -> Pixels:
         """All pixels, or those where ``within`` is not 0, in row-major order."""
-        mask = Labels(np.ones(self.shape[:2], bool)) if within is None else as_labels(within)
+        mask = Labels(np.ones(self.size, bool)) if within is None else as_labels(within)
         mask.check_covers(self.shape, self.name)
         return Pixels((self,), *np.nonzero(mask.values))
 
     def labelled_pixels(self, labels: Labels | ArrayLike) -> tuple[Pixels, np.ndarray]:
         """The labelled pixels that have data, and their labels, in row-major order."""
         labels = as_labels(labels)
+        return self.keeping(self.flat_classes(labels)).with_data(labels)
+
+    def with_data(self, labels: Labels) -> tuple[Pixels, np.ndarray]:
+        """As :meth:`labelled_pixels`, where the flat spectra that are data have been settled."""
         pixels = self.pixels(labels)
-        has_data = pixels.have_data()
+        values, has_data = labels.values[pixels.rows, pixels.columns], pixels.have_data()
         if not has_data.all():
             notice(f"{self.name}: left out {(~has_data).sum():,} labelled pixels with no data.")
-            pixels = pixels[has_data]
-        return pixels, labels.values[pixels.rows, pixels.columns].astype(np.int64)
+            for lost in np.setdiff1d(values, values[has_data]) if has_data.any() else ():
+                warn(f"{self.name}: no pixel of {labels.class_name(lost)} has data, so it is lost.")
+        return pixels[has_data], values[has_data].astype(np.int64)
+
+    def flat_classes(self, labels: Labels) -> tuple[float, ...]:
+        """The values of the flat spectra that these labels make a class, such as 0 for black."""
+        pixels = self.pixels(labels)
+        values = labels.values[pixels.rows, pixels.columns]
+        some = cap_classes(np.arange(len(values)), values, 100)
+        stored = self.stored(pixels.rows[some], pixels.columns[some])
+        return self.fills.flat_classes(stored, values[some])
+
+    def keeping(self, flat_values: Kept) -> Scene:
+        """The same scene, in which flat spectra are fills unless they have one of these values."""
+        scene = self.with_preparation(self.preparation)
+        scene.kept = flat_values
+        return scene
 
     def prepare(
         self,
@@ -175,12 +222,14 @@ class Scene:
             if reference is not None
         }
         if bands is not None:
-            changes["bands"] = choose_bands(bands, raw)
+            changes["bands"] = choose_bands(bands, raw.shape[2], raw.wavelengths, self.name)
         if normalise is not None:
             changes["normalise"] = normalise.lower() if isinstance(normalise, str) else normalise
         prepared = self.with_preparation(self.preparation.replace(**changes))
         if white is not None or dark is not None:
             prepared.preparation.check_references(self.name)
+        if changes.keys() - {"normalise"}:
+            prepared.preparation = prepared._without_empty_bands(prepared.preparation)
         for reference in (white, dark):
             prepared.files += getattr(reference, "files", ()) if self.files else ()
         return prepared
@@ -189,6 +238,13 @@ class Scene:
         """The same stored values under another preparation."""
         scene = copy.copy(self)
         scene.preparation = preparation
+        return scene
+
+    def as_stored(self) -> Scene:
+        """The same values with every band and no fill, as a reference, which may be flat, needs."""
+        scene = self.with_preparation(vars(self).get("preparation", Preparation()))
+        scene.preparation = scene.preparation.replace(bands=None)
+        scene.find_fills = False
         return scene
 
     def with_good_bands(self, good_bands: np.ndarray) -> Scene:
@@ -201,6 +257,7 @@ class Scene:
             good_bands=good_bands,
             georeference=self.georeference,
             files=self.files,
+            find_fills=self.find_fills,
             **self._given,
         )
 
@@ -208,27 +265,55 @@ class Scene:
         return np.asarray(self.read(), dtype=dtype)
 
     def __repr__(self) -> str:
-        return "<Scene {}×{}×{}{}>".format(*self.shape, f", {self.name}" if self.files else "")
+        headline = "<Scene {}×{}×{}{}>".format(*self.shape, f", {self.name}" if self.files else "")
+        return under(headline, self.assumptions)
 
-    def _decode(self, stored: np.ndarray) -> np.ndarray:
-        if not self.good_bands.all():
-            stored = stored[..., self.good_bands]
+    def _empty_bands(self, preparation: Preparation) -> np.ndarray:
+        can_be_empty = self.source.dtype.kind not in "bu" or self.nodata is not None
+        is_empty = np.zeros(self.good_bands.sum(), bool)
+        if self.find_fills and can_be_empty:
+            is_empty |= self.fills.is_empty
+        if preparation.white is not None:
+            is_empty |= empty_bands(preparation.unlit())
+        return is_empty
+
+    def _without_empty_bands(self, preparation: Preparation) -> Preparation:
+        is_empty = self._empty_bands(preparation)
+        chosen = np.arange(len(is_empty)) if preparation.bands is None else preparation.bands
+        if not (empty := chosen[is_empty[chosen]]).size:
+            return preparation
+        if len(empty) == len(chosen):
+            raise CubefoldError(f"The chosen bands of {self.name} have no data. Choose others.")
+        text = f"{self.name}: left out the bands that have no data: {', '.join(map(str, empty))}."
+        if text not in self.assumptions:
+            self.assumptions += (text,)
+            notice(text)
+        return preparation.replace(bands=chosen[~is_empty[chosen]])
+
+    def _gather(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        if isinstance(self.source, np.ndarray):
+            return self.source[rows, columns]
+        return _gather_by_strips(self.source, rows, columns)
+
+    def _good(self, stored: np.ndarray) -> np.ndarray:
+        return stored if self.good_bands.all() else stored[..., self.good_bands]
+
+    def _as_floats(self, stored: np.ndarray) -> np.ndarray:
         # Keeping the stored layout makes this one straight pass, whatever the interleave.
         values = np.array(stored, dtype=self.dtype, order="K", subok=False)
         if self.nodata is not None:
             with np.errstate(over="ignore"):
                 values[values == values.dtype.type(self.nodata)] = np.nan
+        return values
+
+    def _decode(self, stored: np.ndarray) -> np.ndarray:
+        values = self._as_floats(stored := self._good(stored))
+        for fill in self.fills.mark(stored, values, self.kept) if self.find_fills else ():
+            notice(f"{self.name}: took {fill} for no-data, though the file does not declare that.")
         if self.gain is not None:
             values *= self.gain.astype(values.dtype)
         if self.offset is not None:
             values += self.offset.astype(values.dtype)
-        return values
-
-    def _unpad(self, values: np.ndarray) -> np.ndarray:
-        # One band rules out nearly every pixel.
-        if self.padded and (zeros := values[..., values.shape[-1] // 2] == 0).any():
-            zeros[zeros] = ~values[zeros].any(axis=-1)
-            values[zeros] = np.nan
         return values
 
     def _for_good_bands(self, given: ArrayLike, what: str, or_one: bool = False) -> np.ndarray:
@@ -238,6 +323,38 @@ class Scene:
                 f"{self.name} has {count} bands but {values.size} {what}. Give one for each band."
             )
         return np.broadcast_to(values, count)[self.good_bands]
+
+
+def reference_frame(reference: Scene, scene: Scene, role: str) -> np.ndarray:
+    """A reference as it lines up with a scene: whole if of the same size, else its mean line."""
+    if reference.source.shape[2] == scene.source.shape[2]:
+        reference = reference.with_good_bands(scene.good_bands)
+    reference, scene = reference.as_stored(), scene.with_preparation(Preparation())
+    lines, columns, bands = reference.shape
+    called = f"The {role} reference{f' {reference.name}' if reference.files else ''}"
+    remedy = "Use a reference taken with the same camera settings."
+    if bands != scene.shape[2] or columns not in (1, scene.shape[1]):
+        raise CubefoldError(
+            f"{called} has {columns} columns and {bands} bands, but {scene.name} has "
+            f"{scene.shape[1]} and {scene.shape[2]}. {remedy}"
+        )
+    ours, theirs = scene.wavelengths, reference.wavelengths
+    if ours is not None and theirs is not None and np.ptp(ours):
+        # One of the two may be in micrometres, without saying so.
+        gap = min(np.abs(ours - theirs * unit).max() for unit in (1, 1e3, 1e-3))
+        if gap > np.ptp(ours) / (bands - 1):
+            raise CubefoldError(
+                f"{called} has wavelengths from {theirs[0]:g} to {theirs[-1]:g}, but {scene.name} "
+                f"from {ours[0]:g} to {ours[-1]:g}. {remedy}"
+            )
+    if reference.shape == scene.shape:
+        return reference.read()
+    total, count = np.zeros((2, 1, columns, bands))
+    for block in blocks(lines, columns * bands * 8):
+        values = reference.read(block)
+        total += np.nansum(values, axis=0, dtype=np.float64)
+        count += (~np.isnan(values)).sum(axis=0)
+    return total / np.where(count > 0, count, np.nan)
 
 
 def _as_source(source: Any, name: str) -> Source:

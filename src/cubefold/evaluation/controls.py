@@ -51,6 +51,8 @@ class UniformGraph(TLapSLRG):
 class Position(TransformerMixin, BaseEstimator):
     """A pixel's row and column, and nothing of its spectrum."""
 
+    needs_positions = True
+
     def fit(self, X: Pixels, y: Any = None) -> Self:
         return self
 

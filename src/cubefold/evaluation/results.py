@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from cubefold.data.labels import Labels
+from cubefold.data.pixels import Pixels
 from cubefold.evaluation.metrics import Accuracy
 from cubefold.evaluation.significance import holm, mcnemar, paired_t
 
@@ -68,7 +71,7 @@ class Run:
     fit_seconds: float = np.nan
     predict_seconds: float = np.nan
     tuned: Mapping[str, Any] = field(default_factory=dict)
-    remarks: tuple[str, ...] = ()
+    messages: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,3 +236,42 @@ class Sweep:
         """Mean OA, with an axis for each parameter. NaN where any repeat failed."""
         means = [np.nan if s.errors else s.overall.mean for s in self.points[method].values()]
         return np.reshape(means, [len(values) for values in self.grid.values()])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ComparisonResults:
+    """All that a comparison measured.
+
+    Attributes
+    ----------
+    pixels : the labelled samples, which the splits' indices refer to
+    truth : the labels, with the classes' names and colours
+    sample_shape : None for a scene
+    tables : for each kind of split, the scores of all methods
+    notes : what could not be done
+    assumptions : whatever was assumed about the inputs
+    record : the settings, seeds, versions and hashes
+    """
+
+    title: str
+    credit: str
+    pixels: Pixels
+    truth: Labels
+    sample_shape: tuple[int, ...] | None
+    tables: dict[str, ScoreTable]
+    sweeps: list[Sweep]
+    notes: list[str]
+    record: dict[str, Any]
+    files: tuple[Path, ...]
+    assumptions: tuple[str, ...] = ()
+
+    def __getitem__(self, split: str) -> ScoreTable:
+        return self.tables[split]
+
+    @property
+    def first(self) -> ScoreTable:
+        return next(iter(self.tables.values()))
+
+    @property
+    def unit(self) -> str:
+        return "pixel" if self.sample_shape is None else "sample"

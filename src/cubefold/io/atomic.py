@@ -1,7 +1,7 @@
-"""Outputs appear whole or not at all, and never in the place of an input."""
+"""Files appear whole or not at all. What they may replace is for ``outputs`` to say."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -10,41 +10,22 @@ from cubefold.errors import CubefoldError
 PathLike = str | os.PathLike[str]
 
 
-def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
-    """Refuse a path that cannot take a new file. Call this before long work too."""
-    path = Path(path).expanduser()
-    if path.is_file():
-        read = (Path(each).expanduser() for each in inputs)
-        if any(each.exists() and path.samefile(each) for each in read):
-            raise CubefoldError(f"{path} is one of the inputs. Choose another output name.")
-    elif path.is_dir():
-        raise CubefoldError(f"{path} is a folder. Give the name of a file to write.")
-    elif path.exists():
-        raise CubefoldError(f"{path} is not an ordinary file. Choose another output name.")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise CubefoldError(f"Cannot write {path}: {folder} is not a writable folder.")
-    return path
-
-
 @contextmanager
-def atomic_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+def atomic_output(path: Path) -> Iterator[Path]:
     """Yield a temporary path with the same extension, which becomes ``path`` on success."""
-    path = check_output(path, inputs)
     with _draft_of(path) as draft:
         yield draft
-        _check_room(draft)
-        _keep_rights(path, draft)
+        _finish(path, draft)
         draft.replace(path)
 
 
 @contextmanager
 def atomic_pair(header: Path, data: Path) -> Iterator[tuple[Path, Path]]:
-    """As :func:`atomic_output`, for two checked paths in one folder, which change as one."""
+    """As :func:`atomic_output`, for two paths in one folder, which change as one."""
     with _draft_of(header) as header_draft, _draft_of(data) as data_draft:
         yield header_draft, data_draft
-        _keep_rights(header, header_draft)
-        _keep_rights(data, data_draft)
+        _finish(header, header_draft)
+        _finish(data, data_draft)
         is_ordinary = header.exists() and not header.is_symlink()
         if is_ordinary and header.read_bytes() == header_draft.read_bytes():
             header_draft.unlink()
@@ -130,15 +111,13 @@ def _draft_of(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def _keep_rights(path: Path, draft: Path) -> None:
-    """A result that was kept private stays so when it is made again."""
-    with suppress(OSError):  # there is no earlier one, or the disk has no rights
-        draft.chmod(path.stat().st_mode & 0o777)
-
-
-def _check_room(draft: Path) -> None:
-    """NumPy says nothing if its last write fails, but then one more byte fails too."""
+def _finish(path: Path, draft: Path) -> None:
     with draft.open("r+b", buffering=0) as file:
+        # NumPy says nothing if its last write fails, but then one more byte fails too.
         size = file.seek(0, os.SEEK_END)
         file.write(b"\0")
         file.truncate(size)
+        os.fsync(file.fileno())  # or a power cut after the rename could leave an empty file
+    # A result that was kept private stays so when it is made again.
+    with suppress(OSError):  # there is no earlier one, or the disk has no rights
+        draft.chmod(path.stat().st_mode & 0o777)

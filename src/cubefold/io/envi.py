@@ -1,8 +1,6 @@
 """ENVI: a text header beside a file of bare values."""
 
 import math
-import re
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,11 +13,11 @@ from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene, Source
 from cubefold.errors import CubefoldError
 from cubefold.io import envi_files
-from cubefold.io.atomic import PathLike, atomic_pair, check_output
-from cubefold.io.envi_header import MAX_HEADER_BYTES, Header, format_header, read_header
+from cubefold.io.envi_header import Header, format_header, read_header
 from cubefold.io.envi_map import georeference_fields, read_georeference
-from cubefold.io.formats import first_bytes, reading
+from cubefold.io.formats import reading
 from cubefold.io.legend import class_values, colour_table, compact
+from cubefold.io.outputs import Output
 from cubefold.io.sources import Unpacked, fill_from_stream, mapped
 from cubefold.io.wavelengths import from_band_names, in_nanometres
 from cubefold.messages import warn
@@ -53,27 +51,26 @@ def read_labels(path: Path) -> Labels:
     return labels
 
 
-def output_pair(path: Path, inputs: Iterable[PathLike]) -> tuple[Path, Path]:
-    """The header and the data file that an output name stands for, both safe to write."""
+def output_pair(path: Path) -> tuple[Path, Path]:
+    """The header and the data file that an output name stands for."""
     path, is_header = path.expanduser(), path.suffix.lower() == ".hdr"
     header = path if is_header else path.with_suffix(".hdr")
     named = is_header and path.with_suffix("").suffix.lower()[1:] in ("img", "dat", *_INTERLEAVES)
-    data = path.with_suffix("" if named else ".img") if is_header else path
-    inputs = tuple(inputs)
-    check_output(header, inputs)
-    check_output(data, inputs)
+    return header, (path.with_suffix("" if named else ".img") if is_header else path)
+
+
+def check_pair(path: Path, output: Output) -> tuple[Path, Path]:
+    """As :func:`output_pair`, if both may be written and no other file would be misread then."""
+    header, data = map(output.check, output_pair(path))
     owners = envi_files.data_candidates(header) if header.exists() else []
     if others := [other for other in owners if other.name != data.name]:
         raise CubefoldError(f"{header} is the header of {others[0]}. Choose another output name.")
-    # Maps and features have no wavelengths, so this is no earlier output but a measurement.
-    if owners and re.search(rb"(?im)^\s*wavelength\s*=", first_bytes(header, MAX_HEADER_BYTES)):
-        raise CubefoldError(f"{header} is a measured cube. Choose another output name.")
     if (rival := data.with_name(f"{data.name}.hdr")) != header and rival.exists():
         raise CubefoldError(f"{rival} would be read as the header of {data}. Choose another name.")
     return header, data
 
 
-def write_map(header: Path, data: Path, labels: Labels) -> None:
+def write_map(path: Path, labels: Labels, output: Output) -> None:
     values, table = compact(labels.values), colour_table(labels)
     fields: dict[str, object] = {"data ignore value": 0}
     if table is not None:
@@ -83,15 +80,15 @@ def write_map(header: Path, data: Path, labels: Labels) -> None:
             "class names": ["Unclassified", *map(labels.class_name, range(1, len(table)))],
             "class lookup": table.ravel().tolist(),
         }
-    _write(header, data, values[:, :, None], fields | georeference_fields(labels.georeference))
+    _write(path, values[:, :, None], fields | georeference_fields(labels.georeference), output)
 
 
 def write_features(
-    header: Path, data: Path, features: np.ndarray, georeference: Georeference | None
+    path: Path, features: np.ndarray, georeference: Georeference | None, output: Output
 ) -> None:
     names = [f"Feature {number}" for number in range(1, features.shape[2] + 1)]
     fields = {"band names": names, "data ignore value": "nan"}
-    _write(header, data, features, fields | georeference_fields(georeference))
+    _write(path, features, fields | georeference_fields(georeference), output)
 
 
 def _open(path: Path) -> tuple[Header, Scene]:
@@ -187,7 +184,8 @@ def _scaling(header: Header, bands: int) -> dict[str, Any]:
     return {"gain": gain, "offset": offset}
 
 
-def _write(header: Path, data: Path, values: np.ndarray, fields: dict[str, object]) -> None:
+def _write(path: Path, values: np.ndarray, fields: dict[str, object], output: Output) -> None:
+    header, data = check_pair(path, output)
     interleave = data.suffix.lower()[1:]
     if interleave not in _INTERLEAVES:
         interleave = "bsq" if values.shape[2] == 1 else "bip"
@@ -203,7 +201,7 @@ def _write(header: Path, data: Path, values: np.ndarray, fields: dict[str, objec
         "byte order": 0,
     }
     stored = values.transpose(_INTERLEAVES[interleave])
-    with atomic_pair(header, data) as (header_draft, data_draft):
+    with output.pair(header, data) as (header_draft, data_draft):
         header_draft.write_text(format_header(layout | fields), encoding="utf-8")
         with data_draft.open("wb") as file:
             for block in blocks(len(stored), stored[0].nbytes, 8 * CACHE_BYTES):

@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 from cubefold.data.labels import Labels
 from cubefold.data.samples import Samples
 from cubefold.errors import CubefoldError
-from cubefold.io.atomic import PathLike, atomic_output, check_output
+from cubefold.io.atomic import PathLike
 from cubefold.io.containers import CONTAINER_FORMATS
 from cubefold.io.formats import SUFFIXES, file_format
 from cubefold.io.legend import LEGEND_KEY, legend_text
 from cubefold.io.matlab import save_matlab
+from cubefold.io.outputs import Output
 from cubefold.messages import notice, recall, with_assumptions
 
 SamplesLike = Samples | PathLike | ArrayLike
@@ -99,13 +100,13 @@ def _from_array(source: Any) -> Samples:
     return Samples(values)
 
 
-def check_samples_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
-    """Refuse, before long work, an unknown extension or a file that would replace an input."""
+def check_samples_output(path: PathLike, output: Output) -> Path:
+    """Refuse, before long work, an unknown extension or a file that must not be replaced."""
     if Path(path).suffix.lower() not in _OUTPUT_SUFFIXES:
         raise CubefoldError(
             f"Cannot write a sample set as {path}. End the name in {', '.join(_OUTPUT_SUFFIXES)}."
         )
-    return check_output(path, inputs)
+    return output.check(path)
 
 
 def write_samples(
@@ -114,6 +115,8 @@ def write_samples(
     features: ArrayLike | None = None,
     predicted: Labels | ArrayLike | None = None,
     inputs: Iterable[PathLike] = (),
+    *,
+    overwrite: bool = False,
 ) -> None:
     """Write a set's features or predicted classes; with neither, its own values.
 
@@ -127,8 +130,9 @@ def write_samples(
     predicted : Labels of shape (n, 1), or whole numbers of shape (n,), optional
         Labels bring their own class names; numbers take those of ``samples``.
     """
-    inputs = (*inputs, *samples.files)
-    path = check_samples_output(path, inputs)
+    kind = "features" if features is not None else "samples" if predicted is None else "predictions"
+    output = Output(kind, (*inputs, *samples.files), overwrite)
+    path = check_samples_output(path, output)
     values, wavelengths = None, None
     if features is not None:
         values = np.reshape(features, (len(samples), -1))
@@ -139,10 +143,10 @@ def write_samples(
     if path.suffix.lower() in SUFFIXES["table"]:
         from cubefold.io.table_writer import write_table
 
-        write_table(path, *_as_table(samples, values, wavelengths, predicted), inputs)
+        write_table(path, *_as_table(samples, values, wavelengths, predicted), output)
         return
     arrays = _as_arrays(samples, values, wavelengths, predicted)
-    with atomic_output(path, inputs) as draft:
+    with output.file(path) as draft:
         if path.suffix.lower() == ".mat":
             save_matlab(draft, {name: _text_as_cells(array) for name, array in arrays.items()})
             return

@@ -9,17 +9,20 @@ from pathlib import Path
 
 import numpy as np
 
-from cubefold.io.atomic import PathLike, atomic_output
+from cubefold.io.atomic import PathLike
+from cubefold.io.outputs import Output
 
 # A spreadsheet that splits at semicolons starts a new cell after each of them.
 CELL_START, FORMULA = "(^|;)", r"""(?=['"\s]*[-=+@－＝＋＠])"""
+
+_TABLE = Output("table")
 
 
 def write_table(
     path: PathLike,
     header: Sequence[object],
     rows: Iterable[Iterable[object]],
-    inputs: Iterable[PathLike] = (),
+    output: Output = _TABLE,
 ) -> None:
     """Write CSV (with tabs for ``.tsv``) that Excel opens right and that runs no formula.
 
@@ -28,7 +31,7 @@ def write_table(
     """
     separator = "\t" if Path(path).suffix.lower() == ".tsv" else ","
     with (
-        atomic_output(path, inputs) as draft,
+        output.file(path) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
         file.write("\ufeff")
@@ -46,7 +49,7 @@ def _written(value: object) -> str:
 
 @lru_cache(maxsize=2**10)
 def _inert(text: str) -> str:
-    text = text.replace("\0", "\ufffd")
+    text = re.sub("[\0\1]", "\ufffd", text)
     if not re.fullmatch(r"[-+]\d+(\.\d+)?([eE][-+]?\d+)?", text):
         text = re.sub(CELL_START + FORMULA, r"\1'", text)
     return '"{}"'.format(text.replace('"', '""')) if re.search('[",;|\t\r\n]', text) else text

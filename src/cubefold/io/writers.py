@@ -1,7 +1,6 @@
 """Write maps and features in the format that the extension names."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -13,34 +12,62 @@ from cubefold.data.labels import Labels, as_labels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.io import envi
-from cubefold.io.atomic import PathLike, atomic_output, check_output
+from cubefold.io.atomic import PathLike
 from cubefold.io.formats import format_by_name
 from cubefold.io.legend import LEGEND_KEY, compact, legend_text
 from cubefold.io.matlab import save_matlab
+from cubefold.io.outputs import Output
 from cubefold.io.png import save_map, save_picture
 
 
-def check_raster_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
-    """Refuse, before long work, an unknown extension or a file that would replace an input."""
-    inputs = tuple(inputs)
-    path = check_output(path, inputs)
-    if _output_format(path) == "envi":
-        envi.output_pair(path, inputs)
-    return path
+def write_map(
+    path: PathLike,
+    labels: Labels | ArrayLike,
+    inputs: Iterable[PathLike] = (),
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Write labels in their own values, with their names, colours and georeference."""
+    write_classes(path, as_labels(labels), Output("labels", (*inputs,), overwrite))
 
 
-def write_map(path: PathLike, labels: Labels | ArrayLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Write a map in its own label values, with its names, colours and georeference."""
-    path, labels = Path(path).expanduser(), as_labels(labels)
-    kind = _output_format(path)
-    if kind == "envi":
-        header, data = envi.output_pair(path, inputs)
-        with _replacing(data):
-            envi.write_map(header, data, labels)
+def write_features(
+    path: PathLike,
+    features: np.ndarray,
+    georeference: Georeference | None = None,
+    inputs: Iterable[PathLike] = (),
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Write an array of shape (rows, columns, features), in which NaN is no-data.
+
+    A PNG shows the first three features as red, green and blue.
+    """
+    write_bands(path, features, georeference, Output("cube", (*inputs,), overwrite))
+
+
+def raster_files(path: PathLike) -> tuple[Path, ...]:
+    """The files that a raster's name stands for: two for ENVI, else one."""
+    path = Path(path).expanduser()
+    return envi.output_pair(path) if _output_format(path) == "envi" else (path,)
+
+
+def check_raster(path: PathLike, output: Output) -> None:
+    """Refuse, before long work, an unknown extension or a file that must not be replaced."""
+    path = Path(path).expanduser()
+    if path.is_dir() or _output_format(path) != "envi":
+        output.check(path)
+    else:
+        envi.check_pair(path, output)
+
+
+def write_classes(path: PathLike, labels: Labels, output: Output) -> None:
+    if (kind := _output_format(path := Path(path))) == "envi":
+        envi.write_map(path, labels, output)
         return
-    with _replacing(path), atomic_output(path, inputs) as draft:
+    with output.file(path) as draft:
         if kind == "npy":
-            _save_npy(draft, labels.values)
+            save_npy(draft, labels.values)
         elif kind == "png":
             save_map(draft, labels)
         elif kind == "matlab":
@@ -52,31 +79,21 @@ def write_map(path: PathLike, labels: Labels | ArrayLike, inputs: Iterable[PathL
             tiff.save_map(draft, labels)
 
 
-def write_features(
-    path: PathLike,
-    features: np.ndarray,
-    georeference: Georeference | None = None,
-    inputs: Iterable[PathLike] = (),
+def write_bands(
+    path: PathLike, features: np.ndarray, georeference: Georeference | None, output: Output
 ) -> None:
-    """Write an array of shape (rows, columns, features), in which NaN is no-data.
-
-    A PNG shows the first three features as red, green and blue.
-    """
-    path, scene = Path(path).expanduser(), Scene(features)
-    kind = _output_format(path)
+    scene, kind = Scene(features, find_fills=False), _output_format(path := Path(path))
     if features.dtype.kind != "f" or features.dtype.itemsize < 4:
         features = scene.read()
     if kind == "envi":
-        header, data = envi.output_pair(path, inputs)
-        with _replacing(data):
-            envi.write_features(header, data, features, georeference)
+        envi.write_features(path, features, georeference, output)
         return
-    with _replacing(path), atomic_output(path, inputs) as draft:
+    with output.file(path) as draft:
         if kind == "npy":
-            _save_npy(draft, features)
+            save_npy(draft, features)
         elif kind == "png":
             count = features.shape[2]
-            save_picture(draft, false_colour(Scene(features[:, :, :3]), (0, 1 % count, 2 % count)))
+            save_picture(draft, false_colour(scene, (0, 1 % count, 2 % count)))
         elif kind == "matlab":
             save_matlab(draft, {"features": features})
         else:
@@ -85,21 +102,12 @@ def write_features(
             tiff.save_features(draft, features, georeference)
 
 
-def write_picture(path: PathLike, picture: np.ndarray, inputs: Iterable[PathLike] = ()) -> None:
+def write_picture(path: PathLike, picture: np.ndarray, output: Output) -> None:
     """Write bytes of shape (rows, columns, 3) as a PNG."""
     if Path(path).suffix.lower() != ".png":
         raise CubefoldError(f"Cannot write {path}: a picture's name must end in .png.")
-    with atomic_output(path, inputs) as draft:
+    with output.file(path) as draft:
         save_picture(draft, picture)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[None]:
-    """Remove what a GIS keeps beside an earlier output, or it would go on showing that one."""
-    existed = path.is_file()
-    yield
-    for suffix in (".ovr", ".aux.xml") if existed else ():
-        path.with_name(path.name + suffix).unlink(missing_ok=True)
 
 
 def _output_format(path: Path) -> str:
@@ -112,6 +120,6 @@ def _output_format(path: Path) -> str:
     return kind
 
 
-def _save_npy(draft: Path, values: np.ndarray) -> None:
+def save_npy(draft: Path, values: np.ndarray) -> None:
     with draft.open("wb") as file:  # given a name, NumPy would turn "MAP.NPY" into "MAP.NPY.npy"
         np.save(file, values)

@@ -6,19 +6,20 @@ import json
 import pkgutil
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from cubefold.arrays.blocks import require_memory
 from cubefold.data.preparation import Preparation
 from cubefold.errors import CubefoldError
-from cubefold.io.atomic import PathLike, atomic_output, check_output
+from cubefold.io.atomic import PathLike
 from cubefold.io.npy import read_array
+from cubefold.io.outputs import Output
 from cubefold.stages.protocol import SAVED_KINDS, saved_as
 
 FORMAT = "cubefold model"
@@ -28,18 +29,19 @@ INDEX = "model.json"
 saved_as("preparation")(Preparation)
 
 
-def check_model_output(path: PathLike, inputs: Iterable[PathLike]) -> Path:
-    """As ``check_output``, and never in the place of a cube, a map or a table."""
-    path = check_output(path, inputs)
-    if path.suffix.lower() == ".cubefold" or not path.exists() or not path.stat().st_size:
-        return path
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as earlier:
-        if INDEX in earlier.namelist():
-            return path
-    raise CubefoldError(f"{path} is not a model, and would be lost. End the name in .cubefold.")
+class ModelOutput(Output):
+    """A model file says what it is, and nobody edits one, so it needs no record."""
+
+    def kinds_of(self, path: Path) -> set[str]:
+        with suppress(*_DAMAGE), zipfile.ZipFile(path) as archive:
+            return {json.loads(archive.read(INDEX))["content"]["kind"].replace("_", " ")}
+        return set()
+
+    def _record(self, path: Path, draft: Path) -> None:
+        pass
 
 
-def write_archive(path: PathLike, content: Any, inputs: Iterable[PathLike] = ()) -> None:
+def write_archive(file: Path | IO[bytes], content: Any, compress: bool = False) -> None:
     """Save a tree of registered dataclasses, arrays, tuples, dicts and plain values."""
     members: dict[str, bytes] = {}
 
@@ -50,12 +52,10 @@ def write_archive(path: PathLike, content: Any, inputs: Iterable[PathLike] = ())
         return name
 
     index = {"format": FORMAT, "version": VERSION, "content": _encode(content, store)}
-    text = json.dumps(index, indent=1).encode()
-    path = check_model_output(path, inputs)
-    with atomic_output(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         # A ZipInfo has a fixed date, so that equal models give equal files.
-        for name, data in {INDEX: text, **members}.items():
-            archive.writestr(zipfile.ZipInfo(name), data)
+        for name, data in {INDEX: json.dumps(index, indent=1).encode(), **members}.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED * compress)
 
 
 def read_archive(path: PathLike) -> Any:
@@ -104,6 +104,7 @@ _DAMAGE = (
 
 
 def _encode(value: Any, store: Callable[[np.ndarray], str]) -> Any:
+    """The tree as JSON can hold it, with each array handed to ``store`` for a name."""
     if isinstance(value, np.ndarray):
         return {"array": store(value)}
     if isinstance(value, tuple | list):
@@ -116,7 +117,7 @@ def _encode(value: Any, store: Callable[[np.ndarray], str]) -> Any:
         return value
     kind = next((name for name, part in SAVED_KINDS.items() if part is type(value)), None)
     if kind is None:
-        raise CubefoldError(f"A model file cannot hold a {type(value).__name__}.")
+        raise TypeError(f"A model file cannot hold a {type(value).__name__}.")
     # Fields that describe only this process, such as paths, are marked compare=False.
     fields = [field.name for field in dataclasses.fields(value) if field.compare]
     return {"kind": kind, "fields": {name: _encode(getattr(value, name), store) for name in fields}}

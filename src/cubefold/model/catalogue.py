@@ -98,7 +98,7 @@ def find(name: str, entries: Mapping[str, Entry], what: str) -> str:
     """The catalogue's spelling of a name. Letter case, hyphens and underscores do not matter."""
     by_letters = {bare_name(known): known for known in entries}
     if bare_name(name) not in by_letters:
-        raise CubefoldError(f"There is no {what} {name!r}. {_suggest(name, entries)}")
+        raise CubefoldError(f"There is no {what} {name!r}. {suggest_name(name, entries)}")
     return by_letters[bare_name(name)]
 
 
@@ -110,32 +110,6 @@ def name_of(estimator: Any) -> str:
     return next((name for name, entry in entries if entry.location == location), kind.__name__)
 
 
-def make_estimators(method: Any, classifier: Any, settings: Mapping[str, Any]) -> tuple[Any, Any]:
-    """A new method and classifier, each from a name or an estimator.
-
-    Each setting goes to whichever of the two has a parameter of its name.
-    """
-    estimators = _make(method, METHODS, "method"), _make(classifier, CLASSIFIERS, "classifier")
-    known = [estimator.get_params() for estimator in estimators]
-    for key in settings:
-        if not any(key in parameters for parameters in known):
-            names = " and ".join(map(name_of, estimators))
-            raise CubefoldError(
-                f"{names} have no setting {key!r}. {_suggest(key, {**known[0], **known[1]})}"
-            )
-    for estimator, parameters in zip(estimators, known, strict=True):
-        estimator.set_params(**{key: settings[key] for key in settings if key in parameters})
-    return estimators
-
-
-def _make(choice: Any, entries: Mapping[str, Entry], what: str) -> Any:
-    if isinstance(choice, str):
-        return entries[find(choice, entries, what)].load()()
-    from sklearn.base import clone
-
-    return clone(choice)
-
-
-def _suggest(name: str, known: Iterable[str]) -> str:
+def suggest_name(name: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(name.lower(), known, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks
+from cubefold.arrays.order import cap_classes, evenly
 from cubefold.arrays.scale import typical_peak
+from cubefold.data.dataset import Dataset
+from cubefold.data.nodata import Kept, sample_places
+from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Preparation, interpolation
+from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.messages import warn
-from cubefold.model.fill import (
-    USUAL_FILLS,
-    spread_over,
-    with_fill_as_no_data,
-    with_zeros_as_no_data,
-)
 from cubefold.stages.protocol import have_data, saved_as
 
 SHIFT = 0.2
@@ -46,6 +46,8 @@ class InputSpec:
         A bright training pixel's largest value, once prepared.
     references : which of "white" and "dark" the scenes were calibrated with, where that is known
     idle_bands : which of the prepared bands were 0 in some training pixel, where that is known
+    flat_classes : the values of the flat spectra that were data in training, where that is known
+    band_names : the names of a table's columns, if they had any
     """
 
     good_bands: np.ndarray
@@ -55,27 +57,47 @@ class InputSpec:
     brightness: float
     references: tuple[str, ...] = ()
     idle_bands: tuple[int, ...] | None = None
+    flat_classes: tuple[float, ...] | None = None
+    band_names: tuple[str, ...] | None = None
 
     @classmethod
-    def of(
-        cls, scenes: tuple[Scene, ...], spectra: np.ndarray, unnormalised: np.ndarray
-    ) -> InputSpec:
-        """From the training scenes, which must agree, and some of their prepared spectra."""
+    def of(cls, dataset: Dataset) -> InputSpec:
+        """From the training scenes, which must agree, and some of their pixels."""
+        order = dataset.pixels.order()
+        of_each_class = cap_classes(order, dataset.labels, 100)
+        some = dataset.pixels[np.union1d(order[evenly(len(order), 1000)], of_each_class)]
+        plain = tuple(scene.prepare(normalise="none") for scene in some.scenes)
+        spectra = np.asarray(Pixels(plain, some.rows, some.columns, some.scene_index))
+        is_idle = (spectra == 0).any(axis=0)
+        spec = cls.of_scenes(some.scenes)
+        spectra = Preparation(normalise=spec.preparation.normalise)(
+            spectra, some.rows, some.columns
+        )
+        _check_units(some, spectra)
+        return replace(
+            spec,
+            brightness=typical_peak(spectra),
+            idle_bands=tuple(np.flatnonzero(is_idle | (~spectra.any(axis=1)).any()).tolist()),
+            band_names=dataset.band_names,
+        )
+
+    @classmethod
+    def of_scenes(cls, scenes: Sequence[Scene]) -> InputSpec:
+        """What the scenes' bands and preparation show, without any of their values."""
         first, preparation = scenes[0], scenes[0].preparation
-        blank = _is_blank(unnormalised) | ~spectra.any(axis=1, keepdims=True)  # flat, under snv
-        intake = cls(
+        spec = cls(
             first.good_bands,
             first.with_preparation(Preparation()).wavelengths,
             preparation,
             bool(preparation.references),
-            typical_peak(spectra),
+            1.0,
             preparation.references,
-            tuple(np.flatnonzero(blank.any(axis=0)).tolist()),
+            flat_classes=first.kept,
         )
         for scene in scenes[1:]:
-            intake._check_bands(scene, first.name, "Train on scenes with the same bands.")
+            spec._check_bands(scene, first.name, "Train on scenes with the same bands.")
             own = scene.preparation
-            if (own.references, own.normalise) != (intake.references, preparation.normalise) or (
+            if (own.references, own.normalise) != (spec.references, preparation.normalise) or (
                 not _same(own.bands, preparation.bands)
             ):
                 raise CubefoldError(
@@ -84,7 +106,7 @@ class InputSpec:
                 )
             if not (_same(own.white, preparation.white) and _same(own.dark, preparation.dark)):
                 preparation = preparation.replace(white=None, dark=None)
-        return replace(intake, preparation=preparation)
+        return replace(spec, preparation=preparation)
 
     @property
     def n_bands(self) -> int:
@@ -98,7 +120,9 @@ class InputSpec:
             targets = preparation.wavelengths_from(self.wavelengths)
             if targets is None:
                 raise CubefoldError("The model has no wavelengths to resample to.")
-            bands, weights = interpolation(scene.with_preparation(Preparation()), targets)
+            bands, weights = interpolation(
+                scene.with_preparation(Preparation()).wavelengths, targets, scene.name
+            )
             preparation = preparation.replace(
                 bands=bands, resampling=weights, white=None, dark=None
             )
@@ -111,11 +135,10 @@ class InputSpec:
         return scene.with_preparation(self._with_references(preparation, scene))
 
     def inspect(self, prepared: Scene, is_set: bool) -> Scene:
-        """Glance at a scene or a sample set for an undeclared fill, dead bands and other units."""
-        places = spread_over(prepared)
-        prepared = with_fill_as_no_data(prepared, places, whole_bands=False)
-        if not is_set and self.idle_bands is not None and len(self.idle_bands) < self.n_bands:
-            prepared = with_zeros_as_no_data(prepared)  # the model has seen none
+        """Settle its flat spectra as in training, and look for dead bands and other units."""
+        if prepared.kept is None:
+            prepared = prepared.keeping(self._kept(is_set))
+        places = sample_places(prepared.size, 10)
         preparation = prepared.preparation
         if preparation.white is not None:
             raw = prepared.with_preparation(Preparation())
@@ -135,6 +158,38 @@ class InputSpec:
             )
         return prepared
 
+    def match_columns(self, samples: Samples) -> Samples:
+        """A table with its bands picked by name or by wavelength, in the order of training."""
+        from cubefold.io.class_names import fold_name
+
+        ours, theirs = self.band_names, samples.band_names
+        place = {fold_name(name): column for column, name in enumerate(theirs or ())}
+        place |= {name: column for column, name in enumerate(theirs or ())}
+        columns = [place.get(name, place.get(fold_name(name))) for name in ours or ()]
+        has_wavelengths = self.wavelengths is not None and samples.wavelengths is not None
+        if has_wavelengths and (not columns or None in columns):
+            columns = np.abs(np.subtract.outer(self.wavelengths, samples.wavelengths)).argmin(1)
+            # Whether they are near enough is for the check of the wavelengths to say.
+            if len(set(columns)) < len(columns):
+                return samples
+        elif not (ours and theirs):
+            return samples
+        elif lacking := [name for name, at in zip(ours, columns, strict=True) if at is None]:
+            raise CubefoldError(
+                f"{samples.name} lacks {len(lacking)} of the model's {len(ours)} columns, such as "
+                f"{', '.join(map(repr, lacking[:5]))}. Name the columns as in training."
+            )
+        wavelengths = None if samples.wavelengths is None else samples.wavelengths[columns]
+        values = samples.values[:, columns]
+        return replace(samples, values=values, wavelengths=wavelengths, band_names=None)
+
+    def _kept(self, is_set: bool) -> Kept:
+        if self.flat_classes is not None:
+            return self.flat_classes
+        # Files of releases before 0.3 only show whether training saw a spectrum of zeros.
+        saw_none = self.idle_bands is not None and len(self.idle_bands) < self.n_bands
+        return () if saw_none and not is_set else None
+
     def _check_dead_bands(self, spectra: np.ndarray, scene: Scene, is_set: bool) -> None:
         """Refuse a scene that holds nothing in a band that the model relies on.
 
@@ -144,9 +199,9 @@ class InputSpec:
         relied_on[slice(None) if self.idle_bands is None else list(self.idle_bands)] = False
 
         def is_dead(values: np.ndarray) -> np.ndarray:
-            return (~np.isfinite(values) | (_is_blank(values) & relied_on)).all(axis=0)
+            return (~np.isfinite(values) | ((values == 0) & relied_on)).all(axis=0)
 
-        dead, lit = is_dead(spectra), np.isfinite(spectra) & ~_is_blank(spectra)
+        dead, lit = is_dead(spectra), np.isfinite(spectra) & (spectra != 0)
         if lit.any(axis=1).sum() < ENOUGH_PIXELS:
             return
         # A glance can miss a few bright objects on a dark ground.
@@ -223,8 +278,18 @@ def _check_raw(spectra: np.ndarray, white: np.ndarray, scene: Scene) -> None:
         )
 
 
-def _is_blank(values: np.ndarray) -> np.ndarray:
-    return np.isin(values, (0, *USUAL_FILLS))
+def _check_units(pixels: Pixels, spectra: np.ndarray) -> None:
+    """Warn of training scenes that are nowhere near each other in brightness."""
+    peaks = [
+        (typical_peak(spectra[rows]), scene.name if scene.files else f"scene {number}")
+        for number, (scene, rows) in enumerate(pixels.by_scene(), start=1)
+    ]
+    (low, darkest), (high, brightest) = min(peaks), max(peaks)
+    if high > OTHER_UNITS * low:
+        warn(
+            f"The values of {brightest} are about {high / low:.2g} times those of {darkest}. If "
+            "they are in other units, the model is meaningless: convert them, or normalise."
+        )
 
 
 def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:

@@ -1,7 +1,6 @@
 """A fitted model, which maps scenes with NumPy alone."""
 
-import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,20 +9,24 @@ import numpy as np
 
 from cubefold.arrays.blocks import require_memory
 from cubefold.arrays.device import to_device
-from cubefold.data.labels import Colour
+from cubefold.data.labels import Colour, Labels
 from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
+from cubefold.io.dataset import DataLike, Reading, is_path
 from cubefold.io.formats import format_by_name
 from cubefold.io.labels import LabelsLike, open_mask
-from cubefold.io.samples import is_sample_set, open_samples
-from cubefold.io.scenes import SceneLike, open_scene
-from cubefold.model.archive import read_archive, write_archive
+from cubefold.io.samples import open_samples
+from cubefold.messages import recall, under, with_assumptions
+from cubefold.model.archive import ModelOutput, read_archive, write_archive
 from cubefold.model.class_map import ClassMap, report_blanks
 from cubefold.model.input_spec import InputSpec
 from cubefold.spatial.tiles import Window, apply_stages, count_features, for_each_tile
-from cubefold.stages.protocol import ConfidentRule, Rule, Stage, have_data, saved_as
+from cubefold.stages.protocol import SAVED_KINDS, ConfidentRule, Rule, Stage, have_data, saved_as
+
+Strip = tuple[np.ndarray, np.ndarray | None]
+"""The labels of some rows, and their confidence if it was asked for."""
 
 
 @saved_as("model")
@@ -41,6 +44,7 @@ class Model:
     intake, stages, rule
         The preparation of a scene, the steps from it to features, and the step to a class.
     sample_shape : the shape of one sample, for a model of a sample set
+    assumptions : whatever was assumed about the training data; not saved, as it names files
     """
 
     method: str
@@ -54,8 +58,11 @@ class Model:
     rule: Rule | None
     sample_shape: tuple[int, ...] | None = None
     files: tuple[Path, ...] = field(default=(), compare=False)
+    assumptions: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
+        if self.foreign_parts:
+            return
         # A dry run finds parts that do not fit together, before any scene is read.
         features = apply_stages(self.stages, np.ones((1, 1, self.intake.n_bands)))[0]
         if not np.isfinite(features).all():
@@ -69,6 +76,12 @@ class Model:
         return self.intake.preparation.wavelengths_from(self.intake.wavelengths)
 
     @property
+    def foreign_parts(self) -> list[str]:
+        """The estimators from elsewhere that it holds, for which a model file has no place."""
+        parts = (p for p in (*self.stages, self.rule) if type(p) not in SAVED_KINDS.values())
+        return [type(part.estimator).__name__ for part in parts if hasattr(part, "estimator")]
+
+    @property
     def n_features(self) -> int:
         return count_features(self.stages, self.intake.n_bands)
 
@@ -76,11 +89,14 @@ class Model:
     def summary(self) -> str:
         reduction = f"{self.method}, {self.intake.n_bands} bands to {self.n_features} features"
         decision = f"; {self.classifier}, {len(self.classes)} classes"
+        if self.rule is not None and self.classifier == "none":
+            return f"{self.method}, {self.intake.n_bands} bands, {len(self.classes)} classes"
         return reduction if self.rule is None else reduction + decision
 
+    @with_assumptions
     def predict(
         self,
-        data: SceneLike | Samples,
+        data: DataLike,
         within: LabelsLike | None = None,
         *,
         confidence: bool = False,
@@ -103,21 +119,40 @@ class Model:
         device : {"cpu", "cuda"}
             Where the bands are projected and the classes decided.
         """
-        rule, data = self.rule, self._opened(data)
-        if rule is None:
+        data = self.open(data)
+        mask = None if within is None else open_mask(within, _as_scene(data))
+        options: Any = {"confidence": confidence, "resample": resample, "device": device}
+        return self.assemble(data, mask, [self.decide(data, mask, n_jobs=n_jobs, **options)])
+
+    def decide(
+        self,
+        data: Scene | Samples,
+        mask: Labels | None,
+        rows: slice = slice(None),
+        *,
+        confidence: bool,
+        resample: bool,
+        device: str,
+        n_jobs: int | None = None,
+    ) -> Strip:
+        """The work of :meth:`predict`, for all rows or for a strip of them."""
+        if (rule := self.rule) is None:
             raise CubefoldError("This model was fitted without labels, so it can only transform.")
         if confidence and (isinstance(data, Samples) or not isinstance(rule, ConfidentRule)):
             raise CubefoldError(
                 "Confidence is for maps of scenes, and only some classifiers give it."
             )
-        scene, region, files = self._prepare(data, within, resample)
+        scene, region = self._prepare(data, resample), None if mask is None else mask.values != 0
         classes = self.classes.astype(np.min_scalar_type(self.classes.max()))
         require_memory(
             scene.shape[0] * scene.shape[1] * (classes.itemsize + 4 * confidence),
             f"The map of {scene.name}",
             f"Cut the scene into parts{', or leave out the confidence' * confidence}.",
         )
-        values = np.zeros(scene.shape[:2], classes.dtype)
+        if rows != slice(None):
+            whole, region = region, np.zeros(scene.size, bool)
+            region[rows] = True if whole is None else whole[rows]
+        values = np.zeros(scene.size, classes.dtype)
         sureness = np.full(values.shape, np.nan, np.float32) if confidence else None
 
         def decide(window: Window, features: np.ndarray) -> None:
@@ -144,18 +179,27 @@ class Model:
             device=device,
             description="Mapping",
         )
-        report_blanks(scene.name, values, region)
+        return values[rows], None if sureness is None else sureness[rows]
+
+    def assemble(self, data: Scene | Samples, mask: Labels | None, strips: Sequence[Strip]) -> Any:
+        """What :meth:`predict` gives, from the strips that :meth:`decide` gave."""
+        values, confidence = (
+            part[0] if part[0] is None or len(part) == 1 else np.concatenate(part)
+            for part in zip(*strips, strict=True)
+        )
+        report_blanks(data.name, values, None if mask is None else mask.values)
         if isinstance(data, Samples):
             return values[:, 0]
+        files = (*data.files, *self.files, *(mask.files if mask else ()))
         result = ClassMap(
-            values, self.names, self.colours, georeference=scene.georeference, files=files
+            values, self.names, self.colours, georeference=data.georeference, files=files
         )
-        result.confidence = sureness
+        result.confidence = confidence
         return result
 
     def transform(
         self,
-        data: SceneLike | Samples,
+        data: DataLike,
         within: LabelsLike | None = None,
         *,
         resample: bool = False,
@@ -168,8 +212,9 @@ class Model:
         Pixels with no data, and those outside ``within``, get NaN. A scene's features go into
         ``out`` if it is given, which may be a memory map. See :meth:`predict` for the rest.
         """
-        data = self._opened(data)
-        scene, region, _ = self._prepare(data, within, resample)
+        data = self.open(data)
+        scene = self._prepare(data, resample)
+        region = None if within is None else open_mask(within, scene).values != 0
         shape = (*scene.shape[:2], self.n_features)
         if out is None:
             require_memory(
@@ -198,47 +243,37 @@ class Model:
         )
         return features[:, 0] if isinstance(data, Samples) else features
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the model file. Later releases will open it."""
-        write_archive(path, self, self.files)
+        refuse_to_save(self.foreign_parts)
+        with ModelOutput("model", self.files, overwrite).file(path) as draft:
+            write_archive(draft, self)
 
     def __repr__(self) -> str:
-        return f"<Model {self.summary}>"
+        return under(f"<Model {self.summary}>", self.assumptions)
 
-    def as_samples(self, data: SceneLike | Samples) -> Samples | None:
-        """The data as a sample set, if it is one, or is an array or image like the model's."""
+    def open(self, data: DataLike, reading: Reading | None = None) -> Scene | Samples:
+        """The data as a scene; or as a sample set, also for an array or image like the model's."""
+        recall(self)
         shape = self.sample_shape or (int(self.intake.good_bands.sum()),)
-        if isinstance(data, str | os.PathLike):
-            is_image = len(shape) > 1 and format_by_name(Path(data)) in ("image", "tiff")
-            return open_samples(data, image_shape=self.image_shape) if is_image else None
-        if hasattr(data, "columns") and hasattr(data, "to_numpy"):  # a data frame
-            return open_samples(data.to_numpy())
+        image_shape = shape if len(shape) == 2 else None
+        if (
+            is_path(data)
+            and len(shape) > 1
+            and format_by_name(Path(str(data))) in ("image", "tiff")
+        ):
+            return open_samples(data, image_shape=image_shape)
         if isinstance(data, np.ndarray) and (data.ndim == 2 or data.shape[1:] == shape):
             return Samples(data)
-        return data if isinstance(data, Samples) else None
+        return (reading or Reading()).open(data, image_shape)
 
-    @property
-    def image_shape(self) -> tuple[int, ...] | None:
-        """What a file's flat rows must be folded into, for a model of grey images."""
-        return self.sample_shape if len(self.sample_shape or ()) == 2 else None
-
-    def _opened(self, data: SceneLike | Samples) -> Scene | Samples:
-        if isinstance(data, str | os.PathLike) and is_sample_set(data):
-            return open_samples(data, image_shape=self.image_shape)
-        return self.as_samples(data) or open_scene(data)
-
-    def _prepare(
-        self, data: Scene | Samples, within: LabelsLike | None, resample: bool
-    ) -> tuple[Scene, np.ndarray | None, tuple[Path, ...]]:
-        """The prepared scene, the region to do, and the files that a result must not replace."""
-        is_set = isinstance(data, Samples)
+    def _prepare(self, data: Scene | Samples, resample: bool) -> Scene:
         if isinstance(data, Samples):
+            data = data if resample else self.intake.match_columns(data)
             self._check_samples(data)
-            data = data.as_scene()
-        scene = self.intake.inspect(self.intake(data, resample), is_set)
-        mask = None if within is None else open_mask(within, scene)
-        files = (*scene.files, *self.files, *(mask.files if mask else ()))
-        return scene, None if mask is None else mask.values != 0, files
+        return self.intake.inspect(
+            self.intake(_as_scene(data), resample), isinstance(data, Samples)
+        )
 
     def _check_samples(self, samples: Samples) -> None:
         if any(stage.halo for stage in self.stages):
@@ -252,6 +287,18 @@ class Model:
                 f"The model learned from samples of shape {own}, but those of {samples.name} "
                 f"have shape {theirs}. Give them that shape."
             )
+
+
+def _as_scene(data: Scene | Samples) -> Scene:
+    return data.as_scene() if isinstance(data, Samples) else data
+
+
+def refuse_to_save(foreign_parts: list[str]) -> None:
+    if foreign_parts:
+        raise CubefoldError(
+            f"A model file holds only arrays, and no code, so it cannot hold a {foreign_parts[0]}. "
+            "Use this model without saving it, or fit one of cubefold's methods and classifiers."
+        )
 
 
 def load_model(path: PathLike) -> Model:

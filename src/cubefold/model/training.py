@@ -1,19 +1,27 @@
-"""From training pixels to a frozen model."""
+"""The one way from a data set to fitted estimators, and from those to a model."""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.utils.validation import has_fit_parameter
 
-from cubefold.arrays.order import cap_classes, evenly, order_by_value
-from cubefold.arrays.scale import typical_peak
+from cubefold.arrays.blocks import blocks
+from cubefold.arrays.order import cap_classes, order_by_value
+from cubefold.data.dataset import Dataset
+from cubefold.data.display import class_colours
 from cubefold.data.pixels import Pixels
 from cubefold.errors import CubefoldError
-from cubefold.messages import notice, warn
-from cubefold.model.catalogue import make_estimators, name_of
-from cubefold.model.fill import OF_EACH_CLASS
-from cubefold.model.input_spec import OTHER_UNITS, InputSpec
+from cubefold.messages import notice
+from cubefold.methods.base import Embedding
+from cubefold.model.adapters import as_stages_and_rule, dense, steps_of
+from cubefold.model.candidate import Candidate, takes_pixels
+from cubefold.model.catalogue import name_of
+from cubefold.model.input_spec import InputSpec
 from cubefold.model.model import Model
 
 UNLABELLED = -1
@@ -21,115 +29,124 @@ UNLABELLED = -1
 
 
 def train(
-    pixels: Pixels,
-    labels: np.ndarray,
-    method: Any,
-    classifier: Any = "svm",
-    settings: Mapping[str, Any] | None = None,
-    *,
-    groups: np.ndarray | None = None,
-    sample_shape: tuple[int, ...] | None = None,
-    device: str = "cpu",
-) -> Model:
-    """Fit a method and then a classifier on its features.
+    dataset: Dataset, candidate: Candidate, *, random_state: int = 0, device: str = "cpu"
+) -> Trained:
+    """Fit a method, and then a classifier on its features if there are labels.
 
-    Parameters
-    ----------
-    pixels : Pixels, all with data
-    labels : whole numbers of shape (n,)
-        0 marks a sample that only an unsupervised or semi-supervised method learns from.
-    method, classifier : names from the catalogue, or estimators of this package's kind
-    groups : array of shape (n,), optional
-        What tuning must keep together.
-    sample_shape : tuple, optional
-        Says that the pixels are flattened samples of this shape, with no surroundings.
+    ``random_state`` goes to every estimator that has none of its own.
     """
-    embedding, decider = make_estimators(method, classifier, settings or {})
-    _check_can_be_frozen(embedding, decider)
-    if device != "cpu" and "device" in embedding.get_params():
-        embedding.set_params(device=device)
-    order = pixels.order()
-    of_each = cap_classes(order, labels, OF_EACH_CLASS)
-    some = pixels[np.union1d(order[evenly(len(pixels), 1000)], of_each)]
-    plain = tuple(scene.prepare(normalise="none") for scene in pixels.scenes)
-    unnormalised = np.asarray(Pixels(plain, some.rows, some.columns, some.scene_index))
-    intake = InputSpec.of(pixels.scenes, spectra := np.asarray(some), unnormalised)
-    _check_units(some, spectra)
-    labelled = np.flatnonzero(labels)
-    classes = classes_to_learn(labels)
+    has_labels = len(dataset.classes_to_learn()) > 0
+    method = _seeded(candidate.method, random_state)
+    if device != "cpu" and isinstance(method, Embedding) and "device" in method.get_params():
+        method.set_params(device=device)
+    learns_from_all = isinstance(method, Embedding) and not method.supervised
+    if not has_labels and (is_classifier(method) or getattr(method, "supervised", False)):
+        raise CubefoldError(f"{name_of(method)} needs labels. Give some, or use pca.")
+    rows = dataset if learns_from_all or not has_labels else dataset[dataset.labels != 0]
+    _fit(method, _table(method, rows.pixels, dataset), rows)
+    trained = Trained(dataset, method)
+    if candidate.classifier is None or not has_labels:
+        return trained
+    return trained.with_classifier(candidate.classifier, random_state)
 
-    table: Any = pixels
-    if sample_shape is not None:
-        table = np.asarray(pixels)
-        if embedding.takes_tensors and math.prod(sample_shape) == table.shape[1]:
-            table = table.reshape(len(table), *sample_shape)
-        if "window" in embedding.get_params() and "window" not in (settings or {}):
-            embedding.set_params(window=1)
-    if embedding.supervised:
-        embedding.fit(table[labelled], labels[labelled])
-    else:
-        embedding.fit(table, np.where(labels == 0, UNLABELLED, labels))
 
-    rule = None
-    if len(classes):
-        order = table[labelled].order() if sample_shape is None else order_by_value(table[labelled])
-        rows = labelled[cap_classes(order, labels[labelled], decider.max_class_size)]
-        if len(rows) < len(labelled):
-            notice(
-                f"The classifier uses {len(rows):,} of {len(labelled):,} samples, spread evenly: "
-                f"at most max_class_size={decider.max_class_size} of each class."
-            )
-        features = embedding.transform(table[rows])
-        rule = decider.fit(features, labels[rows], None if groups is None else groups[rows]).rule_
-    return Model(
-        method=name_of(embedding),
-        classifier=name_of(decider),
-        settings={**_settings_of(decider), **_settings_of(embedding)},
-        classes=classes,
-        names={},
-        colours={},
-        intake=intake,
-        stages=embedding.stages_,
-        rule=rule,
-        sample_shape=sample_shape,
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """Fitted estimators, which can be asked about any pixels. :meth:`model` freezes them.
+
+    Attributes
+    ----------
+    classifier : None if the method classifies, or if there were no labels
+    n_features : how many of the method's first features the classifier takes; None for all
+    """
+
+    dataset: Dataset
+    method: Any
+    classifier: Any = None
+    n_features: int | None = None
+
+    def with_classifier(
+        self, classifier: Any, random_state: int = 0, n_features: int | None = None
+    ) -> Trained:
+        """The same fitted method, with a classifier that is fitted on its features."""
+        trained = replace(self, classifier=_seeded(classifier, random_state), n_features=n_features)
+        rows = _thinned(self.dataset[self.dataset.labels != 0], classifier)
+        _fit(trained.classifier, trained.features(rows.pixels), rows)
+        return trained
+
+    def features(self, pixels: Pixels) -> np.ndarray:
+        features = self.method.transform(_table(self.method, pixels, self.dataset))
+        return dense(features)[:, : self.n_features]
+
+    def predict(self, pixels: Pixels) -> np.ndarray:
+        """The label of each pixel, all of which have data."""
+
+        def labels_of(batch: Pixels) -> np.ndarray:
+            if self.classifier is None:
+                return self.method.predict(_table(self.method, batch, self.dataset))
+            return self.classifier.predict(self.features(batch))
+
+        batches = blocks(len(pixels), 8 * pixels.shape[1])
+        return np.concatenate([labels_of(pixels[batch]) for batch in batches])
+
+    def model(self) -> Model:
+        """All that is needed to repeat this on other data."""
+        assert self.n_features is None
+        dataset, estimators = self.dataset, Candidate(self.method, self.classifier).estimators
+        stages, rule = as_stages_and_rule(estimators)
+        classes = dataset.classes_to_learn()
+        return Model(
+            method=name_of(self.method),
+            classifier="none" if self.classifier is None else name_of(self.classifier),
+            settings={k: v for each in estimators[::-1] for k, v in _settings_of(each).items()},
+            classes=classes,
+            names=dataset.names,
+            colours=class_colours(classes, dataset.colours),  # fixed now, so that its maps agree
+            intake=InputSpec.of(dataset),
+            stages=stages,
+            rule=rule,
+            sample_shape=dataset.sample_shape,
+            files=dataset.files,
+        )
+
+
+def _seeded(estimator: Any, random_state: int) -> Any:
+    """A copy that neither depends on NumPy's global generator nor advances it."""
+    parameters = estimator.get_params()
+    unseeded = [k for k in parameters if k.endswith("random_state") and parameters[k] is None]
+    return clone(estimator).set_params(**dict.fromkeys(unseeded, random_state))
+
+
+def _fit(estimator: Any, table: Any, rows: Dataset) -> None:
+    wants_groups = "Group" in type(getattr(estimator, "cv", None)).__name__
+    grouped = rows.groups is not None and (wants_groups or has_fit_parameter(estimator, "groups"))
+    labels = np.where(rows.labels == 0, UNLABELLED, rows.labels)
+    estimator.fit(table, labels, **({"groups": rows.groups} if grouped else {}))
+
+
+def _table(method: Any, pixels: Pixels, dataset: Dataset) -> Any:
+    """The samples in the form that the method takes: ``Pixels``, rows, or tensors."""
+    shape = dataset.sample_shape
+    if shape is None:
+        return pixels if takes_pixels(method) else np.asarray(pixels)
+    flat, first = np.asarray(pixels), next(steps_of(method), None)
+    if getattr(first, "takes_tensors", False) and math.prod(shape) == flat.shape[1]:
+        return flat.reshape(len(flat), *shape)
+    return flat
+
+
+def _thinned(rows: Dataset, classifier: Any) -> Dataset:
+    """Before their features are worked out, and evenly over the ground where there is any."""
+    at_most = getattr(classifier, "max_class_size", None)
+    if not at_most or np.unique(rows.labels, return_counts=True)[1].max() <= at_most:
+        return rows
+    order = order_by_value(np.asarray(rows.pixels)) if rows.sample_shape else rows.pixels.order()
+    kept = rows[cap_classes(order, rows.labels, at_most)]
+    notice(
+        f"The classifier uses {len(kept):,} of {len(rows):,} samples, spread evenly: "
+        f"at most max_class_size={at_most} of each class."
     )
-
-
-def classes_to_learn(labels: np.ndarray) -> np.ndarray:
-    """The label values other than 0, in rising order. One class alone is refused."""
-    classes = np.unique(labels[labels != 0])
-    if len(classes) == 1:
-        raise CubefoldError(
-            f"Every labelled pixel is of one class ({classes[0]}), and 0 means unlabelled. "
-            "Label at least two classes; a background needs a value of its own."
-        )
-    return classes
-
-
-def _check_units(pixels: Pixels, spectra: np.ndarray) -> None:
-    """Warn of training scenes that are nowhere near each other in brightness."""
-    peaks = [
-        (typical_peak(spectra[rows]), scene.name if scene.files else f"scene {number}")
-        for number, (scene, rows) in enumerate(pixels.by_scene(), start=1)
-    ]
-    (low, darkest), (high, brightest) = min(peaks), max(peaks)
-    if high > OTHER_UNITS * low:
-        warn(
-            f"The values of {brightest} are about {high / low:.2g} times those of {darkest}. If "
-            "they are in other units, the model is meaningless: convert them, or normalise."
-        )
-
-
-def _check_can_be_frozen(embedding: Any, decider: Any) -> None:
-    from cubefold.classifiers.base import RuleClassifier
-    from cubefold.methods.base import Embedding
-
-    for estimator, base in ((embedding, Embedding), (decider, RuleClassifier)):
-        if not isinstance(estimator, base):
-            raise CubefoldError(
-                f"A model cannot hold a {type(estimator).__name__}, as it is not derived from "
-                f"cubefold's {base.__name__}. Use it in a scikit-learn pipeline instead."
-            )
+    return kept
 
 
 def _settings_of(estimator: Any) -> dict[str, Any]:

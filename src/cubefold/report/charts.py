@@ -39,15 +39,15 @@ def accuracy_chart(everything: Sequence[ScoreTable]) -> Figure:
     methods = [scores.method for scores in everything[0].scores.values()]
     figure, axes = _chart(OVERALL, "", size=(6.2, 0.3 * len(methods) + 1.1))
     handles = []
-    for index, standings in enumerate(everything):
-        means, spreads = np.array([standings[each.name].overall for each in methods]).T
+    for index, table in enumerate(everything):
+        means, spreads = np.array([table[each.name].overall for each in methods]).T
         heights = np.arange(len(methods)) + 0.22 * (index - (len(everything) - 1) / 2)
         handles.append(axes.errorbar(means, heights, xerr=spreads, linestyle="", **_series(index)))
     if first_control := sum(not each.control for each in methods):
         axes.axhspan(first_control - 0.5, len(methods) - 0.5, color="#f4f6f9", zorder=0)
     axes.set_yticks(range(len(methods)), [_short(each.name) + marks(each) for each in methods])
     axes.set(xlim=(0, 101), ylim=(len(methods) - 0.5, -0.5))
-    names = [heading(standings.split.name) for standings in everything]
+    names = [heading(table.split.name) for table in everything]
     figure.legend(handles, names, loc="outside upper center", ncols=len(names))
     return figure
 

@@ -4,63 +4,31 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from cubefold.data.labels import Labels
-from cubefold.data.pixels import Pixels
-from cubefold.evaluation.results import ScoreTable, Sweep
-from cubefold.io.atomic import PathLike, atomic_output
+from cubefold.evaluation.results import ComparisonResults
+from cubefold.io.atomic import PathLike
+from cubefold.io.outputs import Output
 from cubefold.io.table_writer import write_table
 from cubefold.report import tidy
 from cubefold.report.findings import findings
 from cubefold.report.latex import latex_tables
 from cubefold.report.terminal import comparison_text
+from cubefold.report.text import assumed
 
 if TYPE_CHECKING:
     import pandas as pd
 
+KIND = "comparison"
 FILE_NAMES = ("report.html", "table.tex", "record.json", *(f"{name}.csv" for name in tidy.TABLES))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(ComparisonResults):
     """What :func:`cubefold.compare` found. ``print`` shows its table and its findings.
 
     ``comparison["random"]["lda"].overall`` is the mean and the spread of one method's OA.
-
-    Attributes
-    ----------
-    pixels : the labelled samples, which the splits' indices refer to
-    truth : the labels, with the classes' names and colours
-    sample_shape : None for a scene
-    standings : for each kind of split, the scores of all methods
-    notes : what could not be done
-    record : the settings, seeds, versions and hashes
     """
-
-    title: str
-    credit: str
-    pixels: Pixels
-    truth: Labels
-    sample_shape: tuple[int, ...] | None
-    standings: dict[str, ScoreTable]
-    sweeps: list[Sweep]
-    notes: list[str]
-    record: dict[str, Any]
-    files: tuple[Path, ...]
-
-    def __getitem__(self, split: str) -> ScoreTable:
-        return self.standings[split]
-
-    @property
-    def first(self) -> ScoreTable:
-        return next(iter(self.standings.values()))
-
-    @property
-    def unit(self) -> str:
-        return "pixel" if self.sample_shape is None else "sample"
 
     @property
     def findings(self) -> list[str]:
@@ -74,23 +42,26 @@ class Comparison:
         header, *rows = tidy.TABLES[name](self)
         return pd.DataFrame(rows, columns=header)
 
-    def save(self, folder: PathLike) -> None:
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write the report, the tables and the record into a folder."""
         from cubefold.report.comparison_page import write_comparison
 
-        folder = Path(folder).expanduser()
+        folder, output = Path(folder).expanduser(), Output(KIND, self.files, overwrite)
+        output.check_folder(folder, FILE_NAMES)
         for name, table in tidy.TABLES.items():
             header, *rows = table(self)
             if rows or (folder / f"{name}.csv").exists():
-                write_table(folder / f"{name}.csv", header, rows, self.files)
+                write_table(folder / f"{name}.csv", header, rows, output)
         record = json.dumps(self.record, indent=2, default=lambda path: _relative(path, folder))
-        for name, text in (("record.json", record + "\n"), ("table.tex", latex_tables(self))):
-            with atomic_output(folder / name, self.files) as draft:
-                draft.write_text(text, encoding="utf-8", errors="backslashreplace")
-        write_comparison(folder / "report.html", self)
+        output.write_text(folder / "record.json", record + "\n")
+        output.write_text(folder / "table.tex", latex_tables(self))
+        write_comparison(folder / "report.html", self, output)
+
+    def __str__(self) -> str:
+        return comparison_text(self)
 
     def __repr__(self) -> str:
-        return comparison_text(self)
+        return str(self) + assumed(self.assumptions)
 
 
 def _relative(path: Path, folder: Path) -> str:

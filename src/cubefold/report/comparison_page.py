@@ -1,7 +1,7 @@
 """The HTML report of a comparison, or of a study of several."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -13,9 +13,9 @@ from matplotlib import style
 
 from cubefold.data.display import class_colours, false_colour, paint
 from cubefold.data.labels import Labels
-from cubefold.evaluation.results import Scores, ScoreTable, Split
+from cubefold.evaluation.results import ComparisonResults, Scores, ScoreTable, Split
+from cubefold.io.outputs import Output
 from cubefold.report import charts, findings
-from cubefold.report.comparison import Comparison
 from cubefold.report.page import embed_figure, embed_image, hex_colour, write_page
 from cubefold.report.wording import listing
 
@@ -30,18 +30,18 @@ ROLES = {
 _SHAPES = dict(zip(charts.MARKERS, "●■◆▲▼", strict=True))
 
 
-def write_comparison(path: Path, comparison: Comparison) -> None:
+def write_comparison(path: Path, comparison: ComparisonResults, output: Output) -> None:
     with _drawing():
-        write_page(path, "comparison.html", comparison.files, view=View(comparison), say=findings)
+        write_page(path, "comparison.html", output, view=View(comparison), say=findings)
 
 
 def write_study(
-    path: Path, parts: dict[str, Comparison], inputs: Sequence[Path], **texts: Any
+    path: Path, parts: Mapping[str, ComparisonResults], output: Output, **texts: Any
 ) -> None:
     """The findings, tables and curves of several comparisons, each named for its own folder."""
     views = {name: View(comparison) for name, comparison in parts.items()}
     with _drawing():
-        write_page(path, "study.html", inputs, views=views, say=findings, **texts)
+        write_page(path, "study.html", output, views=views, say=findings, **texts)
 
 
 class View:
@@ -49,9 +49,9 @@ class View:
 
     roles = ROLES
 
-    def __init__(self, comparison: Comparison) -> None:
+    def __init__(self, comparison: ComparisonResults) -> None:
         self.comparison = comparison
-        self.everything = list(comparison.standings.values())
+        self.everything = list(comparison.tables.values())
         truth = comparison.truth
         self.colours = class_colours({*truth.classes.tolist(), *truth.colours} - {0}, truth.colours)
 
@@ -68,10 +68,10 @@ class View:
         ]
 
     @property
-    def remarks(self) -> dict[str, list[str]]:
+    def messages(self) -> dict[str, list[str]]:
         """The first few warnings and notices of each method."""
         said = {
-            name: [text for each in self.everything for r in each[name].runs for text in r.remarks]
+            name: [text for each in self.everything for r in each[name].runs for text in r.messages]
             for name in self.comparison.first.scores
         }
         return {name: list(dict.fromkeys(texts))[:2] for name, texts in said.items() if texts}
@@ -90,23 +90,23 @@ class View:
         }
         return ((caption, embed_image(image, caption)) for caption, image in images.items())
 
-    def maps(self, standings: ScoreTable) -> Pictures:
-        for name, scores in _having("map", standings):
+    def maps(self, table: ScoreTable) -> Pictures:
+        for name, scores in _having("map", table):
             found = scores.runs[0].accuracy
             caption = f"{name}: {found.overall:.1f}%" if found else name
             yield caption, embed_image(self._paint(scores.details["map"]), f"The map of {name}")
 
     def curves(self) -> Pictures:
         for sweep in self.comparison.sweeps:
-            standings = self.comparison[sweep.split]
+            table = self.comparison[sweep.split]
             caption = f"{findings.heading(sweep.split)}, by {listing(sweep.grid)}"
             if len(sweep.grid) == 1:
                 levels = {
                     each.method.name: each.overall.mean
-                    for each in standings.scores.values()
+                    for each in table.scores.values()
                     if each.method.control and each.method.name not in sweep.points
                 }
-                chart = charts.curve_chart(sweep, levels, list(standings.scores))
+                chart = charts.curve_chart(sweep, levels, list(table.scores))
                 yield caption, embed_figure(chart, caption)
             for name in sweep.points if len(sweep.grid) == 2 else ():
                 yield f"{caption}: {name}", embed_figure(charts.grid_chart(sweep, name), caption)
@@ -148,8 +148,8 @@ class View:
         return image
 
 
-def _having(detail: str, standings: ScoreTable) -> list[tuple[str, Scores]]:
-    return [(name, each) for name, each in standings.scores.items() if detail in each.details]
+def _having(detail: str, table: ScoreTable) -> list[tuple[str, Scores]]:
+    return [(name, each) for name, each in table.scores.items() if detail in each.details]
 
 
 @contextmanager

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cubefold.evaluation.results import SIGNIFICANT, MethodFacts, Scores, ScoreTable, Split
+from cubefold.evaluation.results import (
+    SIGNIFICANT,
+    ComparisonResults,
+    MethodFacts,
+    Scores,
+    ScoreTable,
+    Split,
+)
 from cubefold.report.wording import counted, listing
-
-if TYPE_CHECKING:
-    from cubefold.report.comparison import Comparison
 
 MARKS = {
     "†": "also learns from the spectra of the test pixels, though never from their labels",
@@ -25,13 +28,13 @@ _SPLITS = {
 }
 
 
-def findings(comparison: Comparison) -> list[str]:
+def findings(comparison: ComparisonResults) -> list[str]:
     """The winners first, then how far to trust them, then what went wrong."""
-    everything = comparison.standings.values()
+    everything = comparison.tables.values()
     return [
-        *(_winner(standings) for standings in everything if standings.ranking),
-        *(line for standings in everything for line in _leaks(standings, comparison)),
-        *(line for standings in everything for line in _missing_classes(standings, comparison)),
+        *(_winner(table) for table in everything if table.ranking),
+        *(line for table in everything for line in _leaks(table, comparison)),
+        *(line for table in everything for line in _missing_classes(table, comparison)),
         *comparison.notes,
         *dict.fromkeys(_failures(comparison)),
     ]
@@ -45,19 +48,19 @@ def marks(method: MethodFacts) -> str:
     return "†" * method.uses_unlabelled + "‡" * (method.window is None)
 
 
-def footnotes(standings: ScoreTable) -> dict[str, str]:
+def footnotes(table: ScoreTable) -> dict[str, str]:
     """The marks that are in use, with their meanings."""
-    used = "".join(marks(scores.method) for scores in standings.scores.values())
+    used = "".join(marks(scores.method) for scores in table.scores.values())
     return {mark: meaning for mark, meaning in MARKS.items() if mark in used}
 
 
-def leaders(standings: ScoreTable) -> list[str]:
+def leaders(table: ScoreTable) -> list[str]:
     """The best method, and those that the paired test cannot tell from it."""
-    tested = {} if _too_few(standings) else standings.p_values
+    tested = {} if _too_few(table) else table.p_values
     return [
         scores.method.name
-        for scores in standings.ranking
-        if np.isclose(scores.overall.mean, standings.ranking[0].overall.mean, rtol=1e-12)
+        for scores in table.ranking
+        if np.isclose(scores.overall.mean, table.ranking[0].overall.mean, rtol=1e-12)
         or tested.get(scores.method.name, 0) >= SIGNIFICANT
     ]
 
@@ -68,9 +71,9 @@ def leaders_note(everything: Iterable[ScoreTable]) -> str:
     return f"the best, or not clearly behind it{rider}"
 
 
-def _too_few(standings: ScoreTable) -> bool:
+def _too_few(table: ScoreTable) -> bool:
     """A t-test of so few repeats cannot tell even the worst method from the best."""
-    return 1 < len(standings.split.folds) < 5
+    return 1 < len(table.split.folds) < 5
 
 
 def protocol(split: Split, unit: str) -> str:
@@ -109,29 +112,29 @@ def _with_score(scores: Scores) -> str:
     return f"{name} ({scores.overall.mean:.1f}%)"
 
 
-def _winner(standings: ScoreTable) -> str:
-    best, *rest = standings.ranking
+def _winner(table: ScoreTable) -> str:
+    best, *rest = table.ranking
     text = (
-        f"{_where(standings.split)}, {_called(best)} does best, with an overall accuracy of "
+        f"{_where(table.split)}, {_called(best)} does best, with an overall accuracy of "
         f"{best.overall.mean:.1f}%."
     )
-    if close := [standings[name] for name in leaders(standings)[1:]]:
+    if close := [table[name] for name in leaders(table)[1:]]:
         names = listing(map(_with_score, close))
         text += f" The paired test cannot tell it from {names}."
-    elif rest and _too_few(standings):
+    elif rest and _too_few(table):
         text += f" Next is {_with_score(rest[0])}; use at least 5 repeats to tell them apart."
     elif rest:
         text += f" It is clearly ahead of the next, {_with_score(rest[0])}."
-    methods = [each for each in standings.ranking if not each.method.control]
-    if methods and any(standings[name].method.control for name in leaders(standings)):
+    methods = [each for each in table.ranking if not each.method.control]
+    if methods and any(table[name].method.control for name in leaders(table)):
         text += " So no method is clearly better than the best control."
-    return text + _unbuffered(standings)
+    return text + _unbuffered(table)
 
 
-def _unbuffered(standings: ScoreTable) -> str:
+def _unbuffered(table: ScoreTable) -> str:
     """A winner that reads the whole scene has seen the ground that a buffer is meant to hide."""
-    best, split = standings.ranking[0].method, standings.split
-    bounded = [each for each in standings.ranking if not marks(each.method)]
+    best, split = table.ranking[0].method, table.split
+    bounded = [each for each in table.ranking if not marks(each.method)]
     if split.name == "random" or split.overlap != 0 or not marks(best) or not bounded:
         return ""
     return (
@@ -140,16 +143,16 @@ def _unbuffered(standings: ScoreTable) -> str:
     )
 
 
-def _leaks(standings: ScoreTable, comparison: Comparison) -> Iterator[str]:
-    split, where = standings.split, _where(standings.split)
+def _leaks(table: ScoreTable, comparison: ComparisonResults) -> Iterator[str]:
+    split, where = table.split, _where(table.split)
     if split.mixes_groups:
         yield (
             f"{where}, some groups supply both training and test {comparison.unit}s, so that "
             "figure does not hold for new groups."
         )
-    position = standings.scores.get("position")
-    if position in standings.ranking and position and split.overlap > 0:
-        others = [each for each in standings.ranking if each is not position]
+    position = table.scores.get("position")
+    if position in table.ranking and position and split.overlap > 0:
+        others = [each for each in table.ranking if each is not position]
         beaten = sum(each.overall.mean < position.overall.mean for each in others)
         text = (
             f"{where}, {_share(split.overlap).lower()} of the test windows overlap a training "
@@ -157,7 +160,7 @@ def _leaks(standings: ScoreTable, comparison: Comparison) -> Iterator[str]:
         )
         share = "all" if beaten == len(others) else f"{beaten} of the"
         text += f" and beats {share} {len(others)} others." if beaten else "."
-        if split.name == "random" and "disjoint" in comparison.standings:
+        if split.name == "random" and "disjoint" in comparison.tables:
             text += (
                 " Use the random split to compare with the literature, and the disjoint one for "
                 "what to expect on new ground."
@@ -167,8 +170,8 @@ def _leaks(standings: ScoreTable, comparison: Comparison) -> Iterator[str]:
         yield text
 
 
-def _missing_classes(standings: ScoreTable, comparison: Comparison) -> Iterator[str]:
-    split, repeats = standings.split, len(standings.split.folds)
+def _missing_classes(table: ScoreTable, comparison: ComparisonResults) -> Iterator[str]:
+    split, repeats = table.split, len(table.split.folds)
     for lacking, fate in ((split.untested, "untested"), (split.untrained, "untrained")):
         names = [
             comparison.truth.class_name(value)
@@ -180,9 +183,9 @@ def _missing_classes(standings: ScoreTable, comparison: Comparison) -> Iterator[
             yield f"{_where(split)}, {listing(names, len(names))} {verb} left {fate}."
 
 
-def _failures(comparison: Comparison) -> Iterator[str]:
+def _failures(comparison: ComparisonResults) -> Iterator[str]:
     for name in comparison.first.scores:
-        runs = [run for each in comparison.standings.values() for run in each[name].runs]
+        runs = [run for each in comparison.tables.values() for run in each[name].runs]
         if errors := [run.error for run in runs if run.error]:
             yield f"{name} failed in {len(errors)} of {counted(len(runs), 'run')}: {errors[0]}"
     for sweep in comparison.sweeps:

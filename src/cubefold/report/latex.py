@@ -4,14 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from cubefold.evaluation.results import ScoreTable
+from cubefold.evaluation.results import ComparisonResults, ScoreTable
 from cubefold.report.findings import footnotes, heading, leaders, leaders_note, marks, protocol
 from cubefold.report.wording import printable, spread
-
-if TYPE_CHECKING:
-    from cubefold.report.comparison import Comparison
 
 METHODS_ACROSS = 5
 CLASSES_DOWN = 40
@@ -56,26 +52,26 @@ def escape(text: str) -> str:
     return "{}".join(part.translate(str.maketrans(_ESCAPES)) for part in parts)
 
 
-def latex_tables(comparison: Comparison) -> str:
+def latex_tables(comparison: ComparisonResults) -> str:
     """The main table, and then each split's accuracy by class."""
-    by_class = (t for each in comparison.standings.values() for t in _classes(each, comparison))
+    by_class = (t for each in comparison.tables.values() for t in _classes(each, comparison))
     return "\n".join([_summary(comparison), *by_class])
 
 
-def _summary(comparison: Comparison) -> str:
-    everything = list(comparison.standings.values())
+def _summary(comparison: ComparisonResults) -> str:
+    everything = list(comparison.tables.values())
     spans = [rf"\multicolumn{{3}}{{c}}{{{escape(heading(s.split.name))}}}" for s in everything]
     header = [["", *spans], ["Method", *["OA", "AA", r"$\kappa$"] * len(everything)]]
     methods: list[list[str]] = []
     controls: list[list[str]] = []
     for name, first in comparison.first.scores.items():
         row = [escape(name + marks(first.method))]
-        for standings in everything:
-            scores = standings[name]
+        for table in everything:
+            scores = table[name]
             cells = [spread(scores.overall), spread(scores.average), spread(scores.kappa, 3)]
             cells = ["failed", "", ""] if scores.errors else list(map(_figure, cells))
             row += [
-                rf"\textbf{{{cells[0]}}}" if name in leaders(standings) else cells[0],
+                rf"\textbf{{{cells[0]}}}" if name in leaders(table) else cells[0],
                 *cells[1:],
             ]
         (controls if first.method.control else methods).append(row)
@@ -88,9 +84,9 @@ def _summary(comparison: Comparison) -> str:
     return _table(" ".join(caption), header, methods, controls)
 
 
-def _classes(standings: ScoreTable, comparison: Comparison) -> Iterator[str]:
-    columns = [(s.method.name, s.per_class) for s in standings.scores.values() if not s.errors]
-    names = [comparison.truth.class_name(value) for value in standings.split.classes]
+def _classes(table: ScoreTable, comparison: ComparisonResults) -> Iterator[str]:
+    columns = [(s.method.name, s.per_class) for s in table.scores.values() if not s.errors]
+    names = [comparison.truth.class_name(value) for value in table.split.classes]
     for left in range(0, len(columns), METHODS_ACROSS):
         shown = columns[left : left + METHODS_ACROSS]
         header = [["Class", *(escape(method) for method, _ in shown)]]
@@ -99,7 +95,7 @@ def _classes(standings: ScoreTable, comparison: Comparison) -> Iterator[str]:
             for index, name in enumerate(names)
         ]
         for top in range(0, len(rows), CLASSES_DOWN):
-            caption = f"{heading(standings.split.name)}: accuracy of each class, in percent."
+            caption = f"{heading(table.split.name)}: accuracy of each class, in percent."
             yield _table(caption, header, rows[top : top + CLASSES_DOWN])
 
 

@@ -6,7 +6,6 @@ A template extends ``base.html``, which lists the blocks and the style sheet's c
 import base64
 import io
 import math
-from collections.abc import Iterable
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +14,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from cubefold.data.labels import Colour
-from cubefold.io.atomic import PathLike, atomic_output
+from cubefold.io.atomic import PathLike
+from cubefold.io.outputs import Output
 from cubefold.report.wording import counted, number, p_value, setting, settings, spread
 
 if TYPE_CHECKING:
@@ -39,13 +39,8 @@ def render(template: str, **values: Any) -> str:
     return environment.get_template(template).render(version=version("cubefold"), **values)
 
 
-def write_page(
-    path: PathLike, template: str, inputs: Iterable[PathLike] = (), **values: Any
-) -> None:
-    """Write a filled template, never in the place of one of the ``inputs``."""
-    page = render(template, **values)
-    with atomic_output(path, inputs) as draft:
-        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+def write_page(path: PathLike, template: str, output: Output, **values: Any) -> None:
+    output.write_text(path, render(template, **values))
 
 
 def embed_figure(figure: "Figure", description: str) -> Markup:

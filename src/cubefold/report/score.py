@@ -11,9 +11,10 @@ import numpy as np
 from cubefold.data.display import class_colours, paint
 from cubefold.data.labels import Labels
 from cubefold.evaluation.metrics import Accuracy
-from cubefold.io.atomic import PathLike, atomic_output, check_output
+from cubefold.io.atomic import PathLike
+from cubefold.io.outputs import Output
 from cubefold.io.table_writer import write_table
-from cubefold.report.terminal import text_table
+from cubefold.report.text import assumed, text_table
 from cubefold.report.wording import counted, number
 
 UNCLASSIFIED = "unclassified"
@@ -32,6 +33,7 @@ class Score(Accuracy):
     map, truth : Labels, limited to the region and to the pixels that were scored
     mapped : for each of ``classes``, its pixels in the map, whether they have a truth or not
     pixel_area, area_unit : None and "" without a georeference
+    assumptions : whatever was assumed about the inputs
     """
 
     map: Labels
@@ -40,6 +42,7 @@ class Score(Accuracy):
     pixel_area: float | None
     area_unit: str
     files: tuple[Path, ...]
+    assumptions: tuple[str, ...] = ()
 
     @property
     def unclassified(self) -> int:
@@ -73,6 +76,7 @@ class Score(Accuracy):
             "area_unit": self.area_unit or None,
             "classes": self.rows,
             "confusion": {"classes": self.classes.tolist(), "counts": self.confusion.tolist()},
+            "assumptions": list(self.assumptions),
         }
 
     @property
@@ -82,25 +86,26 @@ class Score(Accuracy):
             text += f" The map leaves {self.unclassified:,} of them unclassified, as errors."
         return text
 
-    def save(self, folder: PathLike) -> None:
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write ``report.html``, ``summary.json``, ``classes.csv`` and ``confusion.csv``."""
         names = "report.html", "summary.json", "classes.csv", "confusion.csv"
-        page, summary, classes, confusion = (
-            check_output(Path(folder, n), self.files) for n in names
-        )
+        output = Output("score report", self.files, overwrite)
+        page, summary, classes, confusion = output.check_folder(folder, names)
         rows, known = self.rows, self.classes != 0
         unit = self.area_unit or None
-        write_table(classes, [*rows[0], "area_unit"], ([*row.values(), unit] for row in rows))
+        write_table(
+            classes, [*rows[0], "area_unit"], ([*row.values(), unit] for row in rows), output
+        )
         write_table(
             confusion,
             ["true class", *map(self._name, self.classes)],
             ([row["name"], *line] for row, line in zip(rows, self.confusion[known], strict=True)),
+            output,
         )
-        with atomic_output(summary) as draft:
-            draft.write_text(json.dumps(self.as_dict(), indent=2) + "\n")
-        self._write_page(page)
+        output.write_text(summary, json.dumps(self.as_dict(), indent=2) + "\n")
+        self._write_page(page, output)
 
-    def _write_page(self, path: Path) -> None:
+    def _write_page(self, path: Path, output: Output) -> None:
         from cubefold.report.page import embed_image, hex_colour, write_page
 
         colours = class_colours(
@@ -123,6 +128,7 @@ class Score(Accuracy):
         write_page(
             path,
             "score.html",
+            output,
             score=self,
             pictures=[(caption, embed_image(image, caption)) for caption, image in images.items()],
             agreement=AGREEMENT,
@@ -150,7 +156,8 @@ class Score(Accuracy):
             )
         return "\n\n".join(parts)
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return str(self) + assumed(self.assumptions)
 
     def area_text(self, area: float | None) -> str:
         """With enough decimals to show one pixel."""

@@ -11,19 +11,22 @@ from cubefold.data.display import false_colour, paint
 from cubefold.data.georeference import Georeference
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
-from cubefold.errors import CubefoldError
-from cubefold.io.atomic import PathLike, atomic_output, check_output
+from cubefold.io.atomic import PathLike
+from cubefold.io.outputs import Output
 from cubefold.io.table_writer import write_table
-from cubefold.io.tables import read_table
+from cubefold.io.writers import write_classes
+from cubefold.messages import under
 from cubefold.model.class_map import ClassMap
 
 HEADER = ("rank", "row", "column", "label", "proposed", "confidence", "gain")
+
+KIND = "suggestions"
 
 PANEL_POINTS = 280
 """About how wide a panel of the picture is."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Suggestions:
     """Pixels to label, best first.
 
@@ -36,6 +39,7 @@ class Suggestions:
     proposed : ClassMap, or None with fewer than two classes labelled
     scene : Scene
     files : the inputs, which are never overwritten
+    assumptions : whatever was assumed about them
     """
 
     rows: np.ndarray
@@ -44,9 +48,13 @@ class Suggestions:
     proposed: ClassMap | None
     scene: Scene
     files: tuple[Path, ...] = ()
+    assumptions: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def __repr__(self) -> str:
+        return under(f"<Suggestions: {len(self)} places>", self.assumptions)
 
     def table(self) -> list[tuple[Any, ...]]:
         """The rows of ``suggestions.csv``, whose label column is left for the user."""
@@ -59,49 +67,28 @@ class Suggestions:
             lines.append((index + 1, *place, None, *guess, round(float(self.gains[index]), 4)))
         return lines
 
-    def save(self, folder: PathLike) -> list[Path]:
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> list[Path]:
         """Write the table, the points, the picture and any proposed mask. Returns their paths."""
-        paths = output_paths(folder, self.scene, self.files)
-        write_table(paths[0], HEADER, self.table(), self.files)
-        with atomic_output(paths[1], self.files) as draft:
-            draft.write_text(json.dumps(_geojson(self), indent=1), encoding="utf-8")
-        with atomic_output(paths[2], self.files) as draft:
+        paths = output_paths(folder, self.scene, self.files, overwrite)
+        (table, points, picture, mask), output = paths, Output(KIND, self.files, overwrite)
+        write_table(table, HEADER, self.table(), output)
+        output.write_text(points, json.dumps(_geojson(self), indent=1))
+        with output.file(picture) as draft:
             _figure(self).savefig(draft, dpi=180)
-            if self.proposed is not None:
-                self.proposed.save(paths[3])
-            draft.touch()  # so that only a corrected mask is newer
-        return paths[: 3 if self.proposed is None else 4]
+        if self.proposed is None:
+            output.remove(mask)
+            return paths[:3]
+        write_classes(mask, self.proposed, output)
+        return paths
 
 
-def output_paths(folder: PathLike, scene: Scene, inputs: tuple[Path, ...]) -> list[Path]:
+def output_paths(
+    folder: PathLike, scene: Scene, inputs: tuple[Path, ...], overwrite: bool
+) -> list[Path]:
     """Refuse a folder in which an input, or answers that were filled in, would be lost."""
     names = ["suggestions.csv", "suggestions.geojson", "suggestions.png"]
     names += ["proposed.png" if scene.georeference is None else "proposed.tif"]
-    paths = [check_output(Path(folder) / name, inputs) for name in names]
-    checks = _table_has_answers, _points_have_answers, None, _mask_was_corrected
-    for path, has_answers in zip(paths, checks, strict=True):
-        if has_answers and path.exists() and has_answers(path):
-            raise CubefoldError(f"{path} holds labels, which would be lost. Choose another folder.")
-    return paths
-
-
-def _table_has_answers(path: Path) -> bool:
-    table = read_table(path, HEADER)
-    column = table.find("label")
-    return column is not None and any(table.text(column))
-
-
-def _points_have_answers(path: Path) -> bool:
-    from cubefold.io.shape_files import read_shape_file
-
-    shapes, _ = read_shape_file(path, None)
-    return any(shape.fields.get("label") or shape.fields.get("classification") for shape in shapes)
-
-
-def _mask_was_corrected(path: Path) -> bool:
-    """The picture is written last, so a mask that is newer has been saved again."""
-    picture = path.with_name("suggestions.png")
-    return not picture.exists() or path.stat().st_mtime > picture.stat().st_mtime
+    return Output(KIND, inputs, overwrite).check_folder(folder, names)
 
 
 def _geojson(found: Suggestions) -> dict[str, Any]:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from cubefold.evaluation.results import Run, Scores, ScoreTable
+from cubefold.evaluation.results import ComparisonResults, Run, Scores, ScoreTable
 from cubefold.report.wording import setting, settings
-
-if TYPE_CHECKING:
-    from cubefold.report.comparison import Comparison
 
 Rows = Iterator[list[Any]]
 
@@ -19,33 +16,33 @@ _RUN = ["repeat", "n_train", "n_test", "oa", "aa", "kappa", "fit_seconds", "pred
 _RUN += ["tuned", "error", "remarks"]
 
 
-def summary(comparison: Comparison) -> Rows:
+def summary(comparison: ComparisonResults) -> Rows:
     yield [
         *("split", "method", "control", "classifier", "window", "uses_unlabelled", "repeats"),
         *("oa", "oa_sd", "aa", "aa_sd", "kappa", "kappa_sd", "p_against_best"),
         *("fit_seconds", "predict_seconds", "window_overlap", "error"),
     ]
-    for standings, scores in _all_scores(comparison):
-        method, split = scores.method, standings.split
+    for table, scores in _all_scores(comparison):
+        method, split = scores.method, table.split
         yield [
             *(split.name, method.name, bool(method.control), method.classifier),
             *(method.window or "unbounded", method.uses_unlabelled, len(scores.accuracies)),
-            *(*scores.overall, *scores.average, *scores.kappa, standings.p_values.get(method.name)),
+            *(*scores.overall, *scores.average, *scores.kappa, table.p_values.get(method.name)),
             *(*scores.seconds, split.overlap, next(iter(scores.errors), None)),
         ]
 
 
-def runs(comparison: Comparison) -> Rows:
+def runs(comparison: ComparisonResults) -> Rows:
     yield ["split", "method", *_RUN]
-    for standings, scores in _all_scores(comparison):
+    for table, scores in _all_scores(comparison):
         for run in scores.runs:
-            yield [standings.split.name, scores.method.name, *_run_cells(run)]
+            yield [table.split.name, scores.method.name, *_run_cells(run)]
 
 
-def classes(comparison: Comparison) -> Rows:
+def classes(comparison: ComparisonResults) -> Rows:
     yield ["split", "method", "repeat", "class", "name", "n_train", "n_test", "accuracy"]
-    for standings, scores in _all_scores(comparison):
-        split = standings.split
+    for table, scores in _all_scores(comparison):
+        split = table.split
         for run in scores.runs:
             for index, accuracy in enumerate(run.accuracy.per_class if run.accuracy else ()):
                 value, counts = split.classes[index], split.counts[run.repeat, :, index]
@@ -61,7 +58,7 @@ def classes(comparison: Comparison) -> Rows:
                 ]
 
 
-def confusion(comparison: Comparison) -> Rows:
+def confusion(comparison: ComparisonResults) -> Rows:
     """Summed over the repeats, without the cells that are 0."""
     yield [
         "split",
@@ -72,15 +69,15 @@ def confusion(comparison: Comparison) -> Rows:
         "predicted_name",
         "count",
     ]
-    for standings, scores in _all_scores(comparison):
-        named = [(value, comparison.truth.class_name(value)) for value in standings.split.classes]
+    for table, scores in _all_scores(comparison):
+        named = [(value, comparison.truth.class_name(value)) for value in table.split.classes]
         counts = np.atleast_2d(scores.confusion)
         for true, predicted in np.argwhere(counts):
             pair = *named[true], *named[predicted]
-            yield [standings.split.name, scores.method.name, *pair, counts[true, predicted]]
+            yield [table.split.name, scores.method.name, *pair, counts[true, predicted]]
 
 
-def sweeps(comparison: Comparison) -> Rows:
+def sweeps(comparison: ComparisonResults) -> Rows:
     yield ["split", "method", "parameter", "value", "second_parameter", "second_value", *_RUN]
     for sweep in comparison.sweeps:
         for method, points in sweep.points.items():
@@ -96,8 +93,8 @@ TABLES: dict[str, Callable[[Comparison], Rows]] = {
 }
 
 
-def _all_scores(comparison: Comparison) -> Iterator[tuple[ScoreTable, Scores]]:
-    return ((s, scores) for s in comparison.standings.values() for scores in s.scores.values())
+def _all_scores(comparison: ComparisonResults) -> Iterator[tuple[ScoreTable, Scores]]:
+    return ((s, scores) for s in comparison.tables.values() for scores in s.scores.values())
 
 
 def _run_cells(run: Run) -> list[Any]:
@@ -105,5 +102,5 @@ def _run_cells(run: Run) -> list[Any]:
     figures = (found.overall, found.average, found.kappa) if found else (None,) * 3
     times = run.fit_seconds, run.predict_seconds
     tuned = settings(run.tuned) or None
-    notes = tuned, run.error, " ".join(run.remarks) or None
+    notes = tuned, run.error, " ".join(run.messages) or None
     return [run.repeat + 1, run.n_train, run.n_test, *figures, *times, *notes]

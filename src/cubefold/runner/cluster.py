@@ -1,19 +1,17 @@
 """Send tasks to a Dask cluster that the user names. Its workers read the files themselves."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from cubefold.arrays.blocks import blocks
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
+from cubefold.runner.tasks import Outcome, Task, attempt
 
 PATIENCE_SECONDS = 15
 """How long to wait for the scheduler, and then for its first worker."""
-
-Call = tuple[int, Callable[..., Any], tuple[Any, ...]]
 
 
 @contextmanager
@@ -53,14 +51,8 @@ def connect(scheduler: Any, files: Iterable[PathLike] = ()) -> Iterator[Any]:
         yield client
 
 
-def count_threads(client: Any) -> int:
-    return sum(client.nthreads().values())
-
-
-def run_on_cluster(
-    client: Any, attempt: Callable[..., Any], calls: Sequence[Call], together: int = 1
-) -> Iterator[Any]:
-    """Yield ``attempt(*call)`` for each call, as they finish. One task does ``together`` calls.
+def on_cluster(client: Any, calls: Sequence[tuple[int, Task]]) -> Iterator[tuple[int, Outcome]]:
+    """Each task's index and outcome, as they finish.
 
     The scheduler keeps what is sent, so the work of a worker that dies is done again by another.
     """
@@ -69,13 +61,11 @@ def run_on_cluster(
     from cubefold.runner.shipping import Sender
 
     sender = Sender(client)
-    futures = [
-        sender.submit(_attempt_each, attempt, calls[some])
-        for some in blocks(len(calls), 1, together)
-    ]
+    futures = {sender.submit(attempt, *call) for call in calls}
     try:
         for future in as_completed(futures, loop=client.loop):
-            yield from future.result()
+            futures.remove(future)  # so that the cluster lets go of its result
+            yield future.result()
     except KilledWorker as error:
         raise CubefoldError(
             "One task brought down several workers in turn, perhaps for lack of memory. Give the "
@@ -84,10 +74,6 @@ def run_on_cluster(
     finally:
         if unfinished := [future for future in futures if not future.done()]:
             client.cancel(unfinished)
-
-
-def _attempt_each(attempt: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
-    return [attempt(*call) for call in calls]
 
 
 def _check_workers(client: Any, files: Iterable[PathLike]) -> None:

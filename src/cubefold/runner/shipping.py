@@ -25,9 +25,9 @@ class Sender:
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """The future of ``function(*arguments)``."""
-        packer = _Packer(parcel := io.BytesIO(), self._future_of)
+        packer = _Packer(pickled := io.BytesIO(), self._future_of)
         packer.dump((function, arguments))
-        return self._client.submit(_run, parcel.getvalue(), packer.futures, key=_key("task"))
+        return self._client.submit(_run, pickled.getvalue(), packer.futures, key=_key("task"))
 
     def _future_of(self, array: np.ndarray) -> Any:
         """None for an array that pickles as its place in a file."""
@@ -53,12 +53,12 @@ class _Packer(cloudpickle.Pickler):
         return len(self.futures) - 1
 
 
-def _run(parcel: bytes, arrays: list[np.ndarray]) -> Any:
+def _run(pickled: bytes, arrays: list[np.ndarray]) -> Any:
     class Unpacker(pickle.Unpickler):
         def persistent_load(self, index: int) -> np.ndarray:
             return arrays[index]
 
-    function, arguments = Unpacker(io.BytesIO(parcel)).load()
+    function, arguments = Unpacker(io.BytesIO(pickled)).load()
     return function(*arguments)
 
 

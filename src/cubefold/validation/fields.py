@@ -3,8 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from cubefold.data.pixels import Pixels
 from cubefold.errors import CubefoldError
@@ -33,18 +31,29 @@ def touched(places: np.ndarray, train: np.ndarray, window: int) -> np.ndarray:
     return covered[places[:, 0], places[:, 1]]
 
 
-def find_fields(places: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Number the connected regions of one label. Pixels that meet at a corner are connected."""
-    index = np.full(places.max(axis=0) + 2, -1, np.int32)
-    index[places[:, 0], places[:, 1]] = np.arange(len(places))
-    links = []
-    for down, across in ((0, 1), (1, -1), (1, 0), (1, 1)):
-        other = index[places[:, 0] + down, places[:, 1] + across]
-        own = np.flatnonzero((other >= 0) & (labels[other] == labels))
-        links.append([own, other[own]])
-    starts, ends = np.hstack(links)
-    graph = coo_array((np.ones(len(starts), bool), (starts, ends)), shape=(len(places),) * 2)
-    return connected_components(graph, directed=False)[1]
+def find_fields(pixels: Pixels, labels: np.ndarray) -> np.ndarray:
+    """Number the fields or strokes: pixels of one class that touch, if only at a corner."""
+    width, height = int(pixels.columns.max()) + 2, int(pixels.rows.max()) + 2
+    places = (pixels.scene_index.astype(np.int64) * height + pixels.rows) * width + pixels.columns
+    order = np.argsort(places)
+    places, classes, links = places[order], labels[order], []
+    for step in (0, 1, width - 1, width, width + 1):
+        found = np.minimum(np.searchsorted(places, places + step), len(places) - 1)
+        touch = (places[found] == places + step) & (classes[found] == classes)
+        links.append((order[touch], order[found[touch]]))
+    return _join(np.concatenate(links, axis=1), len(places))
+
+
+def _join(links: np.ndarray, count: int) -> np.ndarray:
+    """Connected components, by union-find. Importing SciPy's would double a run of ``classify``."""
+    roots = np.arange(count)
+    while links.size:
+        np.minimum.at(roots, np.maximum(*links), np.minimum(*links))
+        while ((higher := roots[roots]) != roots).any():
+            roots = higher
+        links = roots[links]
+        links = links.compress(links[0] != links[1], axis=1)
+    return np.cumsum(roots == np.arange(count))[roots] - 1
 
 
 def training_ground(

@@ -130,7 +130,7 @@ class DisjointSplit(_Drawn):
         self, X: Any, labels: np.ndarray, groups: Any, generators: Iterator[np.random.Generator]
     ) -> Folds:
         places, members = positions(X, self.window), _members(labels)
-        fields = find_fields(places, labels)
+        fields = find_fields(X, labels)
         sizes = [self.training_size(len(rows)) for rows in members]
 
         def attempts(rng: np.random.Generator) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:

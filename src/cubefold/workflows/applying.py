@@ -3,8 +3,8 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +12,28 @@ import numpy as np
 
 from cubefold.arrays.blocks import blocks, spilling_array
 from cubefold.arrays.device import check_device
-from cubefold.arrays.threads import thread_map
 from cubefold.data.labels import Labels
 from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
-from cubefold.io.labels import LabelsLike, open_mask
+from cubefold.io.dataset import DataLike, Reading, is_path
+from cubefold.io.labels import LabelsLike
+from cubefold.io.outputs import Output
 from cubefold.io.samples import check_samples_output, write_samples
-from cubefold.io.writers import write_features
-from cubefold.model.class_map import check_map_outputs, confidence_path
+from cubefold.io.writers import check_raster, write_bands
+from cubefold.messages import collecting, send
+from cubefold.model.class_map import check_map_outputs
 from cubefold.model.model import Model, load_model
-from cubefold.runner.cluster import connect, count_threads
-from cubefold.workflows.inputs import DataLike, Reading, is_path
+from cubefold.progress import track
+from cubefold.runner.runner import Runner
+from cubefold.runner.tasks import Outcome, Task
 
-CUBES_A_TASK, OPEN_CUBES = 8, 128
-"""Cubes share a task, which costs a tenth of what a small one does. Each holds a file open."""
+OPEN_CUBES = 128
+"""How many go to a cluster at once. Each holds a file open."""
+
+LEAST_ROWS = 64
+"""Thinner strips would be mostly halo."""
 
 
 def predict(
@@ -41,6 +47,7 @@ def predict(
     device: str = "cpu",
     scheduler: Any = None,
     extension: str | None = None,
+    overwrite: bool = False,
     **reading: Any,
 ) -> Any:
     """Map a scene or a list of them, or classify sample sets, as :meth:`Model.predict` does.
@@ -58,8 +65,10 @@ def predict(
     extension : str, optional
         The format within a folder. By default ``npy``; ``tif`` for a scene with a georeference,
         and ``csv`` for a sample set.
+    overwrite : bool
+        Replace files even if they are not unedited results of ours.
     **reading
-        ``variable``, ``white`` and ``dark``, as in :func:`cubefold.fit`.
+        ``variable``, ``axes``, ``white`` and so on, as in :func:`cubefold.fit`.
 
     Returns
     -------
@@ -68,48 +77,41 @@ def predict(
     """
     if scheduler is None:
         check_device(device)
-    fitted = _as_model(model)
+    fitted, how = _as_model(model), _as_reading(reading)
     several = isinstance(data, list | tuple)
     sources: list[Any] = list(data) if isinstance(data, list | tuple) else [data]
     protected = [source for source in sources if is_path(source)]
-    folder = _as_folder(output, len(sources))
+    folder, stems = _as_folder(output, len(sources)), _stems(sources)
+    options = {"confidence": confidence, "resample": resample, "device": device}
+    results: list[Any] = [None] * len(sources)
 
-    options: dict[str, Any] = {"confidence": confidence, "resample": resample, "device": device}
+    def start(index: int) -> _Input:
+        job = _Input.open(fitted, sources[index], within, how, protected)
+        if folder is not None:
+            job.path = folder / f"{stems[index]}.{_extension(job.data, extension)}"
+        elif output is not None:
+            job.path = Path(output)
+        job.check_output(confidence, overwrite)
+        return job
 
-    def start(source: DataLike, stem: str, consignment: Any) -> Callable[[], Any]:
-        """Open and check an input. The call that is returned maps and saves it."""
-        opened, mask, inputs = _open(fitted, source, within, reading)
-        path = output if folder is None else folder / f"{stem}.{_extension(opened, extension)}"
-        if path is not None:
-            _check_output(opened, path, (*inputs, *protected), confidence)
-        mapped = partial(fitted.predict, opened, mask, **options)
-        if consignment is not None and isinstance(opened, Scene):
-            mapped = consignment.add(opened, mask)
+    def finish(job: _Input, outcomes: list[Outcome]) -> Any:
+        result = job.result(fitted, outcomes)
+        job.save(fitted, result, confidence, overwrite)
+        return job.path if several and job.path is not None else result
 
-        def finish() -> Any:
-            result = mapped()
-            if path is not None:
-                _save(path, result, opened, fitted, inputs)
-            return Path(path) if several and path is not None else result
-
-        return finish
-
-    def run(some: slice) -> list[Any]:
-        consignment = None
-        if client is not None:
-            from cubefold.workflows.distributing import Consignment
-
-            consignment = Consignment(client, math.ceil(at_once / len(jobs)), fitted, options)
-        started = [_or_error(start, *job, consignment) for job in jobs[some]]
-        return [_or_error(each) if callable(each) else each for each in started]
-
-    jobs = list(zip(sources, _stems(sources), strict=True))
-    with connect(scheduler, protected) as client:
-        # Here each cube has all the cores in turn. A cluster needs enough to keep it busy.
-        at_once = 1 if client is None else 2 * count_threads(client)
-        together = 1 if client is None else min(min(len(jobs), OPEN_CUBES) // at_once, CUBES_A_TASK)
-        batches = thread_map(run, blocks(len(jobs), 1, together), at_once, "Mapping")
-    results = [result for batch in batches for result in batch]
+    # Here each cube has all the cores in turn. A cluster needs enough strips to keep it busy.
+    with Runner.open(1, scheduler, protected) as runner:
+        n_strips = max(1, math.ceil(2 * runner.remote_threads / max(1, len(sources))))
+        batches = blocks(len(sources), 1, OPEN_CUBES if runner.remote_threads else 1)
+        for batch in track(batches, "Mapping", len(batches)):
+            results[batch] = [_or_error(start, index) for index in range(batch.start, batch.stop)]
+            tasks = {
+                index: job.tasks(fitted, n_strips, options)
+                for index, job in enumerate(results[batch], batch.start)
+                if isinstance(job, _Input)
+            }
+            for index, outcomes in _as_each_finishes(runner, tasks):
+                results[index] = _or_error(finish, results[index], outcomes)
     failures = [result for result in results if isinstance(result, CubefoldError)]
     if failures and len(sources) == 1:
         raise failures[0]
@@ -128,6 +130,7 @@ def transform(
     within: LabelsLike | None = None,
     resample: bool = False,
     device: str = "cpu",
+    overwrite: bool = False,
     **reading: Any,
 ) -> np.ndarray:
     """The features of a scene or a sample set, as :meth:`Model.transform` gives them.
@@ -135,22 +138,108 @@ def transform(
     With ``output`` they are saved too, in the format that the extension names.
     """
     fitted = _as_model(model)
-    opened, mask, inputs = _open(fitted, data, within, reading)
-    if output is not None:
-        _check_output(opened, output, inputs)
-    out = None
-    if output is not None and isinstance(opened, Scene):
-        shape = (*opened.shape[:2], fitted.n_features)
-        out = spilling_array(shape, opened.dtype, f"Holding the features of {opened.name}")
-    features = fitted.transform(opened, mask, resample=resample, device=device, out=out)
+    job = _Input.open(fitted, data, within, _as_reading(reading))
+    opened, files, out = job.data, Output("features", job.files, overwrite), None
     if output is not None and isinstance(opened, Samples):
-        write_samples(output, opened, features=features, inputs=inputs)
+        check_samples_output(output, files)
     elif output is not None and isinstance(opened, Scene):
-        write_features(output, features, opened.georeference, inputs)
+        check_raster(output, files)
+        shape = (*opened.size, fitted.n_features)
+        out = spilling_array(shape, opened.dtype, f"Holding the features of {opened.name}")
+    features = fitted.transform(opened, job.mask, resample=resample, device=device, out=out)
+    if output is not None and isinstance(opened, Samples):
+        write_samples(output, opened, features, inputs=job.files, overwrite=overwrite)
+    elif output is not None and isinstance(opened, Scene):
+        write_bands(output, features, opened.georeference, files)
     return features
 
 
-def _or_error(work: Callable[..., Any], *arguments: Any) -> Any:
+@dataclass
+class _Input:
+    """One opened scene or sample set, its region, all files that were read, and its output."""
+
+    data: Scene | Samples
+    mask: Labels | None
+    files: tuple[PathLike, ...]
+    assumptions: list[str]
+    path: Path | None = None
+
+    @classmethod
+    def open(
+        cls,
+        model: Model,
+        source: DataLike,
+        within: LabelsLike | None,
+        reading: Reading,
+        others: Sequence[PathLike] = (),
+    ) -> "_Input":
+        with collecting() as heard:
+            data = model.open(source, reading)
+            if isinstance(data, Scene):
+                mask = reading.mask(within, data)
+            elif any(each is not None for each in (within, reading.white, reading.dark)):
+                raise CubefoldError(
+                    f"{data.name} is a sample set: masks and references are for scenes."
+                )
+            else:
+                mask = None
+        files = (*data.files, *model.files, *(mask.files if mask else ()), *others)
+        return cls(data, mask, files, [*heard])
+
+    def check_output(self, confidence: bool, overwrite: bool) -> None:
+        if self.path is not None and isinstance(self.data, Scene):
+            check_map_outputs(self.path, confidence, self.files, overwrite)
+        elif self.path is not None:
+            check_samples_output(self.path, Output("predictions", self.files, overwrite))
+
+    def tasks(self, model: Model, n_strips: int, options: dict[str, Any]) -> list[Task]:
+        strips = [slice(None)]
+        if isinstance(self.data, Scene) and n_strips > 1:
+            height = self.data.size[0]
+            strips = blocks(height, 1, max(LEAST_ROWS, math.ceil(height / n_strips)))
+        return [
+            Task(_decide, (model, self.data, self.mask, rows, options), all_cores=True)
+            for rows in strips
+        ]
+
+    def result(self, model: Model, outcomes: list[Outcome]) -> Any:
+        with collecting() as heard:
+            for outcome in outcomes:
+                if outcome.error is not None:
+                    raise CubefoldError(outcome.error)
+                for message in outcome.messages:
+                    send(message)
+            result = model.assemble(self.data, self.mask, [each.value for each in outcomes])
+        if isinstance(result, Labels):
+            result.assumptions = tuple(dict.fromkeys([*self.assumptions, *heard]))
+        return result
+
+    def save(self, model: Model, result: Any, confidence: bool, overwrite: bool) -> None:
+        if self.path is not None and isinstance(self.data, Scene):
+            result.save(self.path, confidence=confidence, overwrite=overwrite)
+        elif self.path is not None and isinstance(self.data, Samples):
+            predicted = Labels(result[:, None], model.names)
+            write_samples(self.path, self.data, None, predicted, self.files, overwrite=overwrite)
+
+
+def _decide(model: Model, data: Any, mask: Any, rows: slice, options: dict[str, Any]) -> Any:
+    return model.decide(data, mask, rows, **options)
+
+
+def _as_each_finishes(
+    runner: Runner, tasks: dict[int, list[Task]]
+) -> Iterator[tuple[int, list[Outcome]]]:
+    """Each input's index and outcomes, once all its tasks are done."""
+    owners = [index for index, own in tasks.items() for _ in own]
+    finished: dict[int, dict[int, Outcome]] = {index: {} for index in tasks}
+    for number, outcome in runner.stream([task for own in tasks.values() for task in own]):
+        index = owners[number]
+        finished[index][number] = outcome
+        if len(finished[index]) == len(tasks[index]):
+            yield index, [outcome for _, outcome in sorted(finished.pop(index).items())]
+
+
+def _or_error(work: Any, *arguments: Any) -> Any:
     try:
         return work(*arguments)
     except CubefoldError as error:
@@ -161,39 +250,10 @@ def _as_model(model: Model | PathLike) -> Model:
     return model if isinstance(model, Model) else load_model(model)
 
 
-def _open(
-    model: Model, source: DataLike, within: LabelsLike | None, reading: dict[str, Any]
-) -> tuple[Scene | Samples, Labels | None, tuple[Path, ...]]:
-    """The data, the region to do, and every file that was read for them."""
-    if fixed := {"bands", "normalise"} & reading.keys():
+def _as_reading(options: dict[str, Any]) -> Reading:
+    if fixed := {"bands", "normalise"} & options.keys():
         raise CubefoldError(f"The model repeats its own preparation, so leave out {min(fixed)}.")
-    opened = model.as_samples(source) or Reading(**reading).open(source, model.image_shape)
-    if isinstance(opened, Scene):
-        mask = None if within is None else open_mask(within, opened)
-        return opened, mask, (*opened.files, *model.files, *(mask.files if mask else ()))
-    if within is not None or reading.get("white") is not None or reading.get("dark") is not None:
-        raise CubefoldError(f"{opened.name} is a sample set: masks and references are for scenes.")
-    return opened, None, (*opened.files, *model.files)
-
-
-def _save(
-    path: PathLike, result: Any, data: Scene | Samples, model: Model, inputs: Sequence[PathLike]
-) -> None:
-    if isinstance(data, Samples):
-        write_samples(path, data, predicted=Labels(result[:, None], model.names), inputs=inputs)
-        return
-    result.save(path)
-    if result.confidence is not None:
-        result.save_confidence(confidence_path(path))
-
-
-def _check_output(
-    data: Scene | Samples, path: PathLike, inputs: Sequence[PathLike], confidence: bool = False
-) -> None:
-    if isinstance(data, Scene):
-        check_map_outputs(path, confidence, inputs)
-    else:
-        check_samples_output(path, inputs)
+    return Reading(**options)
 
 
 def _as_folder(output: PathLike | None, count: int) -> Path | None:

@@ -6,15 +6,14 @@ from cubefold.arrays.blocks import require_memory
 from cubefold.arrays.threads import own_threads
 from cubefold.auto.mapping import map_scene
 from cubefold.auto.views import Views
+from cubefold.data.dataset import Dataset
 from cubefold.data.display import class_colours
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.messages import warn
 from cubefold.model.class_map import ClassMap, report_blanks
-from cubefold.model.training import classes_to_learn
 from cubefold.progress import status
-from cubefold.workflows.inputs import Labelled
 
 
 def require_room(scene: Scene, n_classes: int, remedy: str) -> None:
@@ -24,11 +23,12 @@ def require_room(scene: Scene, n_classes: int, remedy: str) -> None:
     require_memory(Views.bytes_needed(scene) + by_class, f"auto on {scene.name}", remedy)
 
 
-def has_room(inputs: Labelled) -> bool:
+def has_room(dataset: Dataset) -> bool:
     """Whether the scene can be held. If not, warns that the map is made tile by tile."""
     remedy = "So the map is made tile by tile, as by fit and predict, and is less accurate."
+    n_classes = len(dataset.classes_to_learn())
     try:
-        require_room(inputs.scenes[0], len(inputs.labels[0].classes), remedy)
+        require_room(dataset.scene, n_classes, remedy)
     except CubefoldError as error:
         warn(str(error))
         return False
@@ -36,13 +36,11 @@ def has_room(inputs: Labelled) -> bool:
 
 
 def map_with_auto(
-    inputs: Labelled, mask: Labels | None, n_jobs: int | None = None
+    dataset: Dataset, mask: Labels | None, n_jobs: int | None = None
 ) -> tuple[ClassMap, Views]:
-    """The map of the one scene in ``inputs``, and the views that it was made from."""
-    (scene,), (given,) = inputs.scenes, inputs.labels
-    pixels, labels, _ = inputs.training_set()
-    classes = classes_to_learn(labels)
-    numbered = np.searchsorted(classes, labels)
+    """The map of the one scene of a data set, and the views that it was made from."""
+    scene, pixels, classes = dataset.scene, dataset.pixels, dataset.classes_to_learn()
+    numbered = np.searchsorted(classes, dataset.labels)
     region = None if mask is None else mask.values != 0
     with own_threads(n_jobs) as workers:
         views = Views.of(scene, pixels, numbered, workers)
@@ -52,10 +50,10 @@ def map_with_auto(
     report_blanks(scene.name, values, region)
     result = ClassMap(
         values,
-        given.names,
-        class_colours(classes, given.colours),
+        dataset.names,
+        class_colours(classes, dataset.colours),
         georeference=scene.georeference,
-        files=(*inputs.files, *(mask.files if mask else ())),
+        files=(*dataset.files, *(mask.files if mask else ())),
     )
     result.confidence, result.choice = confidence, choice
     return result, views

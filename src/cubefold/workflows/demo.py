@@ -9,7 +9,8 @@ from cubefold import datasets
 from cubefold.data.display import false_colour, paint
 from cubefold.errors import CubefoldError
 from cubefold.evaluation.metrics import Accuracy
-from cubefold.io.atomic import PathLike, atomic_output, check_output
+from cubefold.io.atomic import PathLike
+from cubefold.io.outputs import Output
 from cubefold.model.class_map import ClassMap
 from cubefold.report.maps import map_figure
 from cubefold.workflows.fitting import classify
@@ -31,11 +32,14 @@ def demo(
     per_class: int = 10,
     method: str | None = None,
     random_state: int = 0,
+    *,
+    overwrite: bool = False,
 ) -> Demo:
     """Map Indian Pines from a few labels a class, and draw ``indian_pines.png`` in a folder."""
     if per_class < 1:
         raise CubefoldError(f"per_class must be at least 1; got {per_class}.")
-    picture = check_output(Path(output) / "indian_pines.png")
+    files = Output("demo", (), overwrite)
+    picture = files.check(Path(output) / "indian_pines.png")
     scene, truth = datasets.indian_pines()
     rng = np.random.default_rng(random_state)
     train = np.zeros(truth.shape, bool)
@@ -51,6 +55,6 @@ def demo(
         "The truth (black is unlabelled)": paint(truth),
         f"The map from {train.sum()} labels: OA {accuracy.overall:.1f}%": paint(result),
     }
-    with atomic_output(picture) as draft:
+    with files.file(picture) as draft:
         map_figure(panels, truth, f"Data: {datasets.credit('indian_pines')}").savefig(draft)
     return Demo(result, accuracy, int(train.sum()), int(test.sum()), picture)

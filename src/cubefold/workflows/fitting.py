@@ -1,25 +1,24 @@
 """Learn from labels: a model to keep, or the map of the labelled scene itself."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from cubefold.arrays.device import check_device
-from cubefold.data.display import class_colours
+from cubefold.data.dataset import Dataset
+from cubefold.data.labels import Labels
 from cubefold.errors import CubefoldError
+from cubefold.io.answers import MoreLabels
 from cubefold.io.atomic import PathLike
-from cubefold.io.labels import LabelsLike, open_mask
+from cubefold.io.dataset import DataLike, Reading, open_dataset
+from cubefold.io.labels import LabelsLike
 from cubefold.io.scenes import SceneLike
-from cubefold.messages import notice
-from cubefold.model.archive import check_model_output
+from cubefold.messages import notice, with_assumptions
+from cubefold.model.archive import ModelOutput
 from cubefold.model.catalogue import CLASSIFIERS, METHODS, find, name_of
-from cubefold.model.class_map import ClassMap, check_map_outputs, confidence_path
-from cubefold.model.model import Model
-from cubefold.model.training import train
+from cubefold.model.class_map import ClassMap, check_map_outputs
+from cubefold.model.model import Model, refuse_to_save
 from cubefold.parameters import check_parameters
 from cubefold.stages.protocol import ConfidentRule
-from cubefold.workflows.answers import MoreLabels, add_labels
-from cubefold.workflows.inputs import DataLike, Labelled, Reading
 
 MAP_METHOD = "auto"
 SCENE_METHOD = "tlapslrg"
@@ -27,6 +26,7 @@ SAMPLE_METHOD = "lda"
 UNLABELLED_METHOD = "pca"
 
 
+@with_assumptions
 def fit(
     data: DataLike | Sequence[DataLike],
     labels: LabelsLike | Sequence[LabelsLike] | None = None,
@@ -34,6 +34,7 @@ def fit(
     classifier: Any = "svm",
     *,
     output: PathLike | None = None,
+    overwrite: bool = False,
     device: str = "cpu",
     **options: Any,
 ) -> Model:
@@ -46,25 +47,34 @@ def fit(
         Not needed where the file holds them too.
     method : name or estimator, optional
         By default "tlapslrg" for scenes, "lda" for sample sets, and "pca" for unlabelled ones.
+        An estimator is any scikit-learn transformer, classifier or pipeline.
     classifier : {"svm", "1nn"} or estimator
+        Not used if the method is a classifier itself.
     output : path, optional
-        Save the model there.
+        Save the model there. Only cubefold's own estimators can be saved.
+    overwrite : bool
+        Replace a file even if it is not an unedited output of ours, of the same kind.
     device : {"cpu", "cuda"}
         Where the dense work runs, for the steps that can use a GPU.
     **options
         Parameters of the method and of the classifier, such as ``window=7``; and those of
-        :class:`~cubefold.workflows.inputs.Reading`, such as ``normalise="snv"``.
+        :class:`~cubefold.io.dataset.Reading`, such as ``normalise="snv"``.
     """
     reading, settings = Reading.split(options)
-    inputs = Labelled.open(data, labels, reading).without_fills()
+    dataset = open_dataset(data, labels, reading)
+    if method is None and dataset.sample_shape is None:
+        method = SCENE_METHOD
+    elif method is None:
+        method = SAMPLE_METHOD if dataset.labels.any() else UNLABELLED_METHOD
     if output is not None:
-        check_model_output(output, inputs.files)
-    model = fit_labelled(inputs, method, classifier, settings, device)
+        ModelOutput("model", dataset.files, overwrite).check(output)
+    model = _train(dataset, method, classifier, settings, device, saving=output is not None)
     if output is not None:
-        model.save(output)
+        model.save(output, overwrite=overwrite)
     return model
 
 
+@with_assumptions
 def classify(
     scene: SceneLike,
     labels: LabelsLike | None = None,
@@ -75,6 +85,7 @@ def classify(
     add: MoreLabels = None,
     output: PathLike | None = None,
     confidence: bool = True,
+    overwrite: bool = False,
     device: str = "cpu",
     **options: Any,
 ) -> ClassMap:
@@ -98,34 +109,63 @@ def classify(
     The other parameters are those of :func:`fit`.
     """
     reading, settings = Reading.split(options)
-    inputs = Labelled.open([scene], None if labels is None else [labels], reading)
-    if inputs.samples is not None:
-        raise CubefoldError(f"{inputs.samples.name} is a sample set. Use fit, and then predict.")
-    inputs = replace(inputs, labels=[add_labels(inputs.labels[0], add, inputs.scenes[0])])
-    inputs = inputs.without_fills()
-    mask = None if within is None else open_mask(within, inputs.scenes[0])
+    dataset = open_dataset([scene], None if labels is None else [labels], reading, add)
+    if dataset.sample_shape is not None:
+        raise CubefoldError(f"{dataset.scene.name} is a sample set. Use fit, and then predict.")
+    mask = reading.mask(within, dataset.scene)
     if output is not None:
-        check_map_outputs(output, confidence, (*inputs.files, *(mask.files if mask else ())))
-    method, n_jobs = MAP_METHOD if method is None else method, settings.get("n_jobs")
-    result = None
+        inputs = (*dataset.files, *(mask.files if mask else ()))
+        check_map_outputs(output, confidence, inputs, overwrite)
+    method = MAP_METHOD if method is None else method
+    result = map_scene(dataset, method, classifier, settings, mask, confidence, device)
+    if output is not None:
+        beside = confidence and result.confidence is not None
+        result.save(output, confidence=beside, overwrite=overwrite)
+    return result
+
+
+def map_scene(
+    dataset: Dataset,
+    method: Any,
+    classifier: Any,
+    settings: dict[str, Any],
+    mask: Labels | None = None,
+    confidence: bool = False,
+    device: str = "cpu",
+) -> ClassMap:
+    """The map of the one scene that the labels lie in."""
+    n_jobs = settings.get("n_jobs")
     if _is_auto(method):
         from cubefold.workflows.auto import has_room, map_with_auto
 
         check_device(device)
-        check_parameters({"n_jobs": settings.pop("n_jobs", None)}, {})
-        if _leaves_choices_to_auto(method, classifier, settings) and has_room(inputs):
-            result, _ = map_with_auto(inputs, mask, n_jobs)
-    if result is None:
-        model = fit_labelled(inputs, method, classifier, settings, device)
-        confidence = confidence and isinstance(model.rule, ConfidentRule)
-        result = model.predict(
-            inputs.scenes[0], mask, confidence=confidence, n_jobs=n_jobs, device=device
-        )
-    if output is not None:
-        result.save(output)
-    if output is not None and confidence:
-        result.save_confidence(confidence_path(output))
-    return result
+        check_parameters({"n_jobs": n_jobs}, {})
+        settings = {key: value for key, value in settings.items() if key != "n_jobs"}
+        if _leaves_choices_to_auto(method, classifier, settings) and has_room(dataset):
+            return map_with_auto(dataset, mask, n_jobs)[0]
+    model = _train(dataset, method, classifier, settings, device)
+    confidence = confidence and isinstance(model.rule, ConfidentRule)
+    return model.predict(dataset.scene, mask, confidence=confidence, n_jobs=n_jobs, device=device)
+
+
+def _train(
+    dataset: Dataset,
+    method: Any,
+    classifier: Any,
+    settings: dict[str, Any],
+    device: str,
+    saving: bool = False,
+) -> Model:
+    # These import scikit-learn, which auto does without.
+    from cubefold.model.adapters import foreign_steps
+    from cubefold.model.candidate import Candidate
+    from cubefold.model.training import train
+
+    check_device(device)
+    candidate = Candidate.of(method, classifier, has_positions=dataset.sample_shape is None)
+    if saving:
+        refuse_to_save(foreign_steps(candidate.estimators))
+    return train(dataset, candidate.with_settings(settings), device=device).model()
 
 
 def _is_auto(method: Any) -> bool:
@@ -143,29 +183,3 @@ def _leaves_choices_to_auto(method: Any, classifier: Any, settings: dict[str, An
         "paths from the labels. Leave them out for its best map."
     )
     return False
-
-
-def fit_labelled(
-    inputs: Labelled, method: Any, classifier: Any, settings: dict[str, Any], device: str
-) -> Model:
-    check_device(device)
-    pixels, labels, groups = inputs.training_set()
-    if method is None and inputs.samples is not None:
-        method = SAMPLE_METHOD if labels.any() else UNLABELLED_METHOD
-    model = train(
-        pixels,
-        labels,
-        SCENE_METHOD if method is None else method,
-        classifier,
-        settings,
-        groups=groups,
-        device=device,
-        sample_shape=inputs.sample_shape,
-    )
-    given = {k: v for each in inputs.labels for k, v in each.colours.items()}
-    return replace(
-        model,
-        names={k: v for each in inputs.labels for k, v in each.names.items()},
-        colours=class_colours(model.classes, given),  # fixed now, so that all its maps agree
-        files=inputs.files,
-    )

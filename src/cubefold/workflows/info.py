@@ -10,15 +10,19 @@ from cubefold.arrays.order import evenly
 from cubefold.data.display import false_colour, paint
 from cubefold.data.georeference import Georeference
 from cubefold.data.labels import Labels
+from cubefold.data.preparation import Preparation
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.io import containers
 from cubefold.io.atomic import PathLike
+from cubefold.io.dataset import Reading
 from cubefold.io.formats import file_format
 from cubefold.io.labels import open_labels
+from cubefold.io.outputs import Output
 from cubefold.io.samples import is_sample_set, open_samples
 from cubefold.io.scenes import SceneLike, open_scene
 from cubefold.io.writers import write_picture
+from cubefold.messages import collecting
 
 Description = dict[str, Any]
 
@@ -33,6 +37,9 @@ def describe(
     *,
     scene: SceneLike | None = None,
     preview: PathLike | None = None,
+    axes: str | None = None,
+    encoding: str | None = None,
+    overwrite: bool = False,
 ) -> Description:
     """Describe a cube, labels, a sample set or a model, in values that JSON can hold.
 
@@ -45,13 +52,25 @@ def describe(
         Take the file as labels of this scene, which places shapes and points.
     preview : path, optional
         Write a PNG here: a cube in false colour, or labels in their own.
+    axes, encoding, overwrite
+        As in :func:`cubefold.fit`.
 
     Returns
     -------
     dict
-        ``kind`` is ``"cube"``, ``"labels"``, ``"shapes"``, ``"samples"`` or ``"model"``.
+        ``kind`` is ``"cube"``, ``"labels"``, ``"shapes"``, ``"samples"`` or ``"model"``, and
+        ``assumptions`` lists whatever was assumed about the file.
     """
-    path = Path(path).expanduser()
+    with collecting() as heard:
+        reading = Reading(variable, axes=axes, encoding=encoding)
+        facts = _describe(Path(path).expanduser(), reading, scene, preview, overwrite)
+    return {**facts, "assumptions": [*heard]}
+
+
+def _describe(
+    path: Path, reading: Reading, scene: SceneLike | None, preview: PathLike | None, overwrite: bool
+) -> Description:
+    variable = reading.variable
     if path.suffix.lower() == ".cubefold" and not (preview or scene):
         return {"file": str(path), "format": "cubefold", **_of_model(path)}
     kind = "folder" if path.is_dir() else file_format(path)
@@ -59,21 +78,27 @@ def describe(
     if scene is None and (kind == "shapes" or is_sample_set(path, variable)):
         if preview:
             raise CubefoldError(f"{path} is not a cube or a map, so it has no preview.")
-        facts = (_of_shapes if kind == "shapes" else _of_samples)(path, variable)
+        facts = _of_shapes(path, variable) if kind == "shapes" else _of_samples(path, reading)
     else:
-        cube = None if scene is None else open_scene(scene)
-        found = open_labels(path, cube, variable) if cube else _open(path, kind, arrays, variable)
+        cube = None if scene is None else open_scene(scene, axes=reading.axes)
+        found = (
+            open_labels(path, cube, variable, encoding=reading.encoding)
+            if cube
+            else _open(path, kind, arrays, reading)
+        )
         facts = _of_labels(found) if isinstance(found, Labels) else _of_cube(found, arrays)
         if preview:
             picture = paint(found) if isinstance(found, Labels) else false_colour(found)
-            write_picture(preview, picture, (*found.files, *(cube.files if cube else ())))
+            inputs = (*found.files, *(cube.files if cube else ()))
+            write_picture(preview, picture, Output("preview", inputs, overwrite))
     if len(arrays) > 1:
         facts["variables"] = {name: list(array.shape) for name, array in arrays.items()}
     return {"file": str(path), "format": kind, **facts}
 
 
-def _open(path: Path, kind: str, arrays: containers.Arrays, variable: str | None) -> Scene | Labels:
+def _open(path: Path, kind: str, arrays: containers.Arrays, reading: Reading) -> Scene | Labels:
     """A picture, or a single band of whole numbers, is taken for labels."""
+    variable = reading.variable
     if kind == "image":
         return open_labels(path)
     if arrays:
@@ -82,12 +107,12 @@ def _open(path: Path, kind: str, arrays: containers.Arrays, variable: str | None
         flat = any(len(array.shape) == 2 for array in arrays.values())
         if len(arrays[name].shape) == 2 if name else flat and not cubes:
             return open_labels(path, None, variable)
-    cube = open_scene(path, variable)
+    cube = open_scene(path, variable, axes=reading.axes)
     if cube.source.shape[2] == 1 and cube.wavelengths is None and not arrays:
         corner = np.nan_to_num(cube.read(slice(256)))
         if (corner == corner.round()).all() and corner.min() >= 0:
             return open_labels(path)
-    return cube
+    return cube.keeping(cube.flat_classes(Labels(np.zeros(cube.size, bool))))
 
 
 def _of_model(path: Path) -> Description:
@@ -114,6 +139,7 @@ def _of_cube(scene: Scene, arrays: containers.Arrays) -> Description:
         "wavelengths": _listed(scene.wavelengths),
         "nodata": _number(scene.nodata),
         "bad_bands": np.flatnonzero(~scene.good_bands).tolist(),
+        "empty_bands": np.flatnonzero(scene.empty_bands).tolist(),
         **_band_health(scene),
         "georeference": _of_place(scene.georeference),
     }
@@ -127,8 +153,9 @@ def _of_cube(scene: Scene, arrays: containers.Arrays) -> Description:
 
 def _band_health(scene: Scene) -> Description:
     """One pass over the stored values, or over evenly spread rows of a large cube."""
-    rows, columns, bands = scene.shape
-    stored = Scene(scene.source, nodata=scene.nodata, good_bands=scene.good_bands)
+    stored = scene.with_preparation(Preparation())
+    stored.gain = stored.offset = None
+    (rows, columns, bands), in_use = stored.shape, ~scene.empty_bands
     strips = blocks(rows, columns * bands * stored.dtype.itemsize, CACHE_BYTES)
     lows, highs, at_peak = [], [], []
     pixels = missing = 0
@@ -137,7 +164,7 @@ def _band_health(scene: Scene) -> Description:
         finite = np.isfinite(values)
         if not finite.all():
             values[~finite] = np.nan
-            missing += int((~finite.all(axis=2)).sum())
+            missing += int((~finite[..., in_use].all(axis=2)).sum())
         pixels += values.shape[0] * columns
         lows.append(np.fmin.reduce(values, axis=(0, 1)))
         highs.append(np.fmax.reduce(values, axis=(0, 1)))
@@ -178,8 +205,8 @@ def _of_shapes(path: Path, field: str | None) -> Description:
     return _of_labels(labels) | {"kind": "shapes", "shape": [labels.shape[0]], "dtype": None}
 
 
-def _of_samples(path: Path, variable: str | None) -> Description:
-    samples = open_samples(path, variable)
+def _of_samples(path: Path, reading: Reading) -> Description:
+    samples = open_samples(path, reading.variable, encoding=reading.encoding)
     return _of_labels(samples.as_labels()) | {
         "kind": "samples",
         "shape": list(samples.shape),

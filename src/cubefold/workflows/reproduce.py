@@ -12,18 +12,21 @@ from typing import Any
 
 from cubefold.datasets.download import is_at_hand
 from cubefold.errors import CubefoldError
-from cubefold.io.atomic import PathLike, atomic_output, check_output
+from cubefold.io.atomic import PathLike
+from cubefold.io.outputs import Output
 from cubefold.io.text import decode
-from cubefold.messages import notice, warn
+from cubefold.messages import notice, warn, with_assumptions
 from cubefold.progress import status
 from cubefold.report.comparison import Comparison
 from cubefold.report.comparison_page import write_study
+from cubefold.report.text import assumed
 from cubefold.report.wording import listing
 from cubefold.runner.tasks import versions
 from cubefold.workflows.compare.job import RUNS, run_plan
 from cubefold.workflows.compare.plan import SIZES, Plan, beside
 from cubefold.workflows.compare.record import FORMAT, needs_python
 
+KIND = "study report"
 STUDIES = Path(__file__).with_name("studies")
 
 
@@ -34,19 +37,25 @@ class Study:
     Attributes
     ----------
     notes : what was skipped or cut short
+    assumptions : whatever was assumed about the inputs
     """
 
     title: str
     experiments: dict[str, Comparison]
     notes: list[str]
+    assumptions: tuple[str, ...] = ()
 
     def __getitem__(self, experiment: str) -> Comparison:
         return self.experiments[experiment]
 
     def __repr__(self) -> str:
+        return str(self) + assumed(self.assumptions)
+
+    def __str__(self) -> str:
         return "\n\n\n".join([*map(str, self.experiments.values()), *self.notes])
 
 
+@with_assumptions
 def reproduce(
     study: PathLike,
     output: PathLike | None = None,
@@ -55,6 +64,7 @@ def reproduce(
     only: str | Sequence[str] | None = None,
     n_jobs: int | None = None,
     scheduler: Any = None,
+    overwrite: bool = False,
     **changes: Any,
 ) -> Study:
     """Run the experiments of a study.
@@ -75,7 +85,7 @@ def reproduce(
         Keywords of :func:`cubefold.compare`, which replace the file's.
     """
     path = _find(study)
-    running = {"n_jobs": n_jobs, "scheduler": scheduler}
+    running: dict[str, Any] = {"n_jobs": n_jobs, "scheduler": scheduler, "overwrite": overwrite}
     if path.suffix.lower() == ".json":
         if quick or only:
             raise CubefoldError(
@@ -96,7 +106,7 @@ def reproduce(
             plans[name] = Plan.of(_over(keywords, changes))
     folder = None if output is None else Path(output).expanduser()
     if folder:
-        check_output(folder / "report.html", [path])
+        Output(KIND, [path], overwrite).check(folder / "report.html")
 
     notes = ["This is the quick form, with fewer repeats and points than the paper."] * quick
     for file in dict.fromkeys(filter(None, needs.values())):
@@ -119,12 +129,12 @@ def reproduce(
         raise CubefoldError(" ".join(notes))
     if folder:
         inputs = [path, *(file for each in done.values() for file in each.files)]
+        files = Output(KIND, inputs, overwrite)
         write_study(
-            folder / "report.html", done, inputs, title=title, description=description, notes=notes
+            folder / "report.html", done, files, title=title, description=description, notes=notes
         )
         if path.parent == STUDIES and not (folder / path.name).exists():
-            with atomic_output(folder / path.name) as draft:
-                draft.write_text(text, encoding="utf-8")
+            files.write_text(folder / path.name, text)
     return Study(title, done, notes)
 
 
@@ -215,7 +225,7 @@ def _rerun(
             f"Pass them again: cubefold.reproduce(record, {lacking[0]}=...)."
         )
     if output is not None:
-        check_output(Path(output, "record.json"), [path])
+        Output(KIND, [path], overwrite=True).check(Path(output, "record.json"))
     if record.get("versions", {}).get("cubefold") != versions()["cubefold"]:
         warn(f"{path} was made by another release of cubefold, so the numbers may differ.")
     plan = Plan.of(_over(beside(path.parent, settings), changes))

@@ -12,17 +12,16 @@ from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.evaluation.metrics import MOST_CLASSES, Accuracy
 from cubefold.io.atomic import PathLike
+from cubefold.io.dataset import Reading, is_path
 from cubefold.io.formats import file_format
 from cubefold.io.labels import (
     LabelsLike,
     open_from_zero,
     open_labels,
-    open_mask,
     open_study_labels,
 )
-from cubefold.messages import warn
+from cubefold.messages import collecting, warn
 from cubefold.report.score import Score
-from cubefold.workflows.inputs import is_path
 
 
 def score(
@@ -34,7 +33,9 @@ def score(
     variable: str | None = None,
     label_variable: str | None = None,
     first_class: int | None = None,
+    encoding: str | None = None,
     output: PathLike | None = None,
+    overwrite: bool = False,
 ) -> Score:
     """OA, AA, kappa, the confusion matrix and each class's area.
 
@@ -51,15 +52,19 @@ def score(
         The arrays of the map and of the truth, in files that hold several.
     first_class : {0, 1}, optional
         0 says that the map numbers its classes from 0 where the truth starts at 1.
+    encoding : str, optional
+        Of a table of points.
     output : folder, optional
         Write a report and tables there.
+    overwrite : bool
+        Replace files even if they are not an unedited score of ours.
     """
-    mapped, known = _open_alike(class_map, truth, variable, label_variable, first_class)
-    ground = _ground(mapped)
-    open_labels(known, ground)  # checks the shape and the place
-    inside, outside = (
-        None if mask is None else open_mask(mask, ground) for mask in (within, exclude)
-    )
+    reading = Reading(variable, label_variable, encoding=encoding)
+    with collecting() as heard:
+        mapped, known = _open_alike(class_map, truth, reading, first_class)
+        ground = _ground(mapped)
+        open_labels(known, ground)  # checks the shape and the place
+        inside, outside = (reading.mask(mask, ground) for mask in (within, exclude))
     if inside is not None:
         mapped, known = mapped.where(inside.values), known.where(inside.values)
     if outside is not None:
@@ -88,18 +93,20 @@ def score(
         np.array([counts.get(value, 0) for value in classes.tolist()]),
         *_pixel_area(mapped.georeference or known.georeference),
         tuple(path for each in (mapped, known, inside, outside) if each for path in each.files),
+        tuple(heard),
     )
     if output is not None:
-        result.save(output)
+        result.save(output, overwrite=overwrite)
     return result
 
 
 def _open_alike(
-    class_map: Any, truth: Any, variable: str | None, label_variable: str | None, first: int | None
+    class_map: Any, truth: Any, reading: Reading, first: int | None
 ) -> tuple[Labels, Labels]:
     """The map and the truth, with one value for each class."""
     if first not in (None, 0, 1):
         raise CubefoldError(f"first_class must be 0 or 1; got {first!r}.")
+    variable, label_variable, encoding = reading.variable, reading.label_variable, reading.encoding
     needs_ground = is_path(truth) and file_format(Path(truth).expanduser()) in ("shapes", "table")
     grounds: list[Any] = [None, None]
     if variable or needs_ground or first == 0:
@@ -107,13 +114,13 @@ def _open_alike(
         grounds[0] = _ground(opened)
         class_map = opened if variable or first == 0 else class_map
     if label_variable:
-        truth = open_labels(truth, grounds[0], label_variable)
+        truth = open_labels(truth, grounds[0], label_variable, encoding=encoding)
     try:
-        known, mapped = open_study_labels([truth, class_map], grounds)
+        known, mapped = open_study_labels([truth, class_map], grounds, encoding=encoding)
     except CubefoldError:
         # One has bare numbers, and the other only names or colours. Any other fault recurs here.
         mapped = open_labels(class_map)
-        known = open_labels(truth, _ground(mapped))
+        known = open_labels(truth, _ground(mapped), encoding=encoding)
         if not _numbered_alike(mapped, known):
             raise
         warn(

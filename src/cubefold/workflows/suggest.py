@@ -6,23 +6,25 @@ import numpy as np
 
 from cubefold.auto.places import choose_places
 from cubefold.auto.views import Views
+from cubefold.data.dataset import Dataset
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
+from cubefold.io.answers import MoreLabels
 from cubefold.io.atomic import PathLike
-from cubefold.io.labels import LabelsLike, open_labels, open_mask
+from cubefold.io.dataset import Reading, open_dataset
+from cubefold.io.labels import LabelsLike
 from cubefold.io.scenes import SceneLike
-from cubefold.messages import notice, warn
+from cubefold.messages import notice, warn, with_assumptions
 from cubefold.parameters import COUNT
 from cubefold.report.suggestions import Suggestions, output_paths
-from cubefold.workflows.answers import MoreLabels, add_labels
 from cubefold.workflows.auto import map_with_auto, require_room
-from cubefold.workflows.inputs import Labelled, Reading
 
 MOST = 1000
 SMALLER = "Cut out a part of the scene."
 
 
+@with_assumptions
 def suggest(
     scene: SceneLike,
     labels: LabelsLike | None = None,
@@ -31,6 +33,7 @@ def suggest(
     count: int = 10,
     within: LabelsLike | None = None,
     add: MoreLabels = None,
+    overwrite: bool = False,
     **reading: Any,
 ) -> Suggestions:
     """Rank varied places to label next. With no labels yet, they are places to start.
@@ -44,6 +47,8 @@ def suggest(
         Suggest, and propose a mask, only where this is not 0.
     add : labels, or a list of them, optional
         More labels, such as earlier suggestions that have been filled in.
+    overwrite : bool
+        Replace those files even if they hold answers or corrections.
     **reading
         As in :func:`cubefold.fit`: ``variable``, ``white``, ``bands`` and so on.
     """
@@ -55,16 +60,16 @@ def suggest(
         raise CubefoldError(f"{cube.name} is a sample set, and suggestions are places in a scene.")
     require_room(cube, 0, SMALLER)
     first = np.zeros(cube.shape[:2], np.uint8) if labels is None else labels
-    given = add_labels(open_labels(first, cube, how.label_variable), add, cube)
-    mask = None if within is None else open_mask(within, cube)
-    files = (*cube.files, *given.files, *(mask.files if mask else ()))
+    labelling = Reading(label_variable=how.label_variable, encoding=how.encoding)
+    dataset = open_dataset([cube], [first], labelling, add)
+    (given,), mask = dataset.maps, how.mask(within, cube)
+    files = (*dataset.files, *(mask.files if mask else ()))
     can_map = len(given.classes) > 1
     if output is not None:
-        output_paths(output, cube, files)
+        output_paths(output, cube, files, overwrite)
 
     require_room(cube, len(given.classes), SMALLER)
-    inputs = Labelled([cube], [given]).without_fills()
-    proposed, views = map_with_auto(inputs, mask) if can_map else (None, _views(inputs, mask))
+    proposed, views = map_with_auto(dataset, mask) if can_map else (None, _views(dataset, mask))
     allowed = _open_places(views, given, mask)
     if len(allowed) < count:
         warn(f"Only {len(allowed)} pixels are left to label, so there are that many suggestions.")
@@ -73,16 +78,16 @@ def suggest(
     known = np.flatnonzero((given.values != 0) & views.present)
     places, gains = choose_places(views, allowed, doubt, known, min(count, len(allowed)))
     rows, columns = np.divmod(places, cube.shape[1])
-    result = Suggestions(rows, columns, gains, proposed, inputs.scenes[0], files)
+    result = Suggestions(rows, columns, gains, proposed, dataset.scene, files)
     if output is not None:
-        result.save(output)
+        result.save(output, overwrite=overwrite)
     return result
 
 
-def _views(inputs: Labelled, mask: Labels | None) -> Views:
-    if inputs.labels[0].values.any():
+def _views(dataset: Dataset, mask: Labels | None) -> Views:
+    if len(dataset):
         notice("One class is labelled, and a proposed mask needs two. These places are unlike it.")
-    (scene,) = inputs.scenes
+    scene = dataset.scene
     return Views.of(scene, None if mask is None else scene.pixels(mask))
 
 

@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from cubefold.errors import CubefoldError
-from cubefold.io.atomic import PathLike, check_output
-from cubefold.messages import warn
-from cubefold.report.comparison import FILE_NAMES, Comparison
-from cubefold.runner.cluster import connect
-from cubefold.workflows.compare.entrants import enter
+from cubefold.io.atomic import PathLike
+from cubefold.io.outputs import Output
+from cubefold.messages import collecting, warn
+from cubefold.report.comparison import FILE_NAMES, KIND, Comparison
+from cubefold.runner.runner import Runner
+from cubefold.workflows.compare.competitors import enter
+from cubefold.workflows.compare.data import KINDS, ComparisonData
 from cubefold.workflows.compare.plan import Plan
 from cubefold.workflows.compare.record import make_record
 from cubefold.workflows.compare.schedule import Schedule
-from cubefold.workflows.compare.subject import KINDS, Subject
 
 RUNS = "runs"
 """The folder, within the output, of finished results to resume from."""
@@ -27,6 +28,7 @@ def compare(
     output: PathLike | None = None,
     n_jobs: int | None = None,
     scheduler: Any = None,
+    overwrite: bool = False,
     **options: Any,
 ) -> Comparison:
     """Score methods and controls on the same splits of a scene or a sample set.
@@ -39,6 +41,8 @@ def compare(
         ``{"method": "lpp", "n_neighbors": 5}``. The controls are always added.
     output : folder, optional
         Write the report, the tables and the record there, and resume from it.
+    overwrite : bool
+        Replace files there even if they are not an unedited comparison of ours.
     n_jobs : int, optional
         How many processes. The numbers do not depend on it.
     scheduler : address or ``distributed.Client``, optional
@@ -62,10 +66,10 @@ def compare(
     title : str, optional
     **options
         Parameters for every method that has them, such as ``window=7``; and those of
-        :class:`~cubefold.workflows.inputs.Reading`.
+        :class:`~cubefold.io.dataset.Reading`.
     """
     plan = Plan.of({"data": data, "labels": labels, "methods": methods, **options})
-    return run_plan(plan, output, n_jobs=n_jobs, scheduler=scheduler)
+    return run_plan(plan, output, n_jobs=n_jobs, scheduler=scheduler, overwrite=overwrite)
 
 
 def run_plan(
@@ -76,31 +80,35 @@ def run_plan(
     hashes: Mapping[str, str] | None = None,
     n_jobs: int | None = None,
     scheduler: Any = None,
+    overwrite: bool = False,
 ) -> Comparison:
     """``runs`` is another folder to resume from, and ``hashes`` are those that a record expects."""
-    subject = Subject.open(plan)
+    with collecting() as heard:
+        data = ComparisonData.open(plan)
+        hashed = data.hashes  # reading every pixel finds every fill
     for role, expected in (hashes or {}).items():
-        if subject.hashes.get(role) != expected:
+        if hashed.get(role) != expected:
             raise CubefoldError(
-                f"The {role} of {subject.name} are not those of the record. Restore them; or, to "
+                f"The {role} of {data.name} are not those of the record. Restore them; or, to "
                 'run the same study on other data, delete "hashes" from a copy of the record.'
             )
     if output is not None:
         output = Path(output).expanduser()
         runs = runs or output / RUNS
-        for path in (*(output / name for name in FILE_NAMES), runs / "result"):
-            check_output(path, subject.files)
+        files = Output(KIND, data.dataset.files, overwrite)
+        files.check_folder(output, FILE_NAMES)
+        files.check(runs / "result")
 
-    schedule = Schedule(subject, plan, enter(plan, subject.sample_shape))
-    standings, sweeps, notes = {}, [], []
-    kinds = subject.kinds(plan.split)
+    schedule = Schedule(data, plan, enter(plan, data.dataset.sample_shape))
+    tables, sweeps, notes = {}, [], []
+    kinds = data.kinds(plan.split)
     if (plan.per_class or plan.fraction) and not any(kind in KINDS for kind in kinds):
         warn("The training size is not used: your own split says which samples train.")
     for kind in kinds:
-        tables: list[Any] = []
+        found: list[Any] = []
         for sweep in (None, *plan.sweeps):
             try:
-                tables.append(schedule.sweep(sweep, kind) if sweep else schedule.standings(kind))
+                found.append(schedule.sweep(sweep, kind) if sweep else schedule.table(kind))
             except CubefoldError as error:
                 # The disjoint figure is an extra by default, and a small scene may not allow it.
                 if plan.split is not None or kind != "disjoint":
@@ -110,29 +118,30 @@ def run_plan(
                 warn(notes[-1])
                 if not sweep:
                     break
-        if tables:
-            standings[tables[0].split.name] = tables[0]
-            sweeps += tables[1:]
-    with connect(scheduler, subject.scene.files) as client:
-        schedule.run(folder=runs, n_jobs=n_jobs, scheduler=client)
+        if found:
+            tables[found[0].split.name] = found[0]
+            sweeps += found[1:]
+    with Runner.open(n_jobs, scheduler, data.dataset.scene.files, runs) as runner:
+        schedule.run(runner)
 
-    scores = [each for table in standings.values() for each in table.scores.values()]
+    scores = [each for table in tables.values() for each in table.scores.values()]
     if not any(each.accuracies for each in scores):
         raise CubefoldError(
             f"Every method failed. {scores[0].method.name}: {scores[0].runs[0].error}"
         )
     comparison = Comparison(
-        title=str(plan.title or f"Methods compared on {subject.name}"),
-        credit=subject.credit,
-        pixels=subject.pixels,
-        truth=subject.truth,
-        sample_shape=subject.sample_shape,
-        standings=standings,
+        title=str(plan.title or f"Methods compared on {data.name}"),
+        credit=data.credit,
+        pixels=data.dataset.pixels,
+        truth=data.dataset.maps[0],
+        sample_shape=data.dataset.sample_shape,
+        tables=tables,
         sweeps=sweeps,
         notes=notes,
-        record=make_record(plan, subject, standings),
-        files=subject.files,
+        record=make_record(plan, data, tables),
+        files=data.dataset.files,
+        assumptions=tuple(heard),
     )
     if output is not None:
-        comparison.save(output)
+        comparison.save(output, overwrite=overwrite)
     return comparison

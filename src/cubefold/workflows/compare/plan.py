@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from cubefold.errors import CubefoldError
+from cubefold.io.dataset import Reading, is_path
 from cubefold.parameters import COUNT, check_parameters
 from cubefold.validation.splits import ALLOWED
-from cubefold.workflows.inputs import Reading, is_path
 
 Grid = dict[str, list[Any]]
 

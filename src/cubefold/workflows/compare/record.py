@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from cubefold.data.labels import Labels
+from cubefold.data.dataset.labels import Labels
+from cubefold.data.dataset.scene import Scene
 from cubefold.data.samples import Samples
-from cubefold.data.scene import Scene
 from cubefold.evaluation.results import ScoreTable
+from cubefold.io.dataset import is_path
 from cubefold.model.catalogue import METHODS, name_of
 from cubefold.runner.tasks import fingerprint, versions
-from cubefold.workflows.compare.entrants import Entrant
+from cubefold.workflows.compare.competitors import Competitor
+from cubefold.workflows.compare.data import ComparisonData, public_credit
 from cubefold.workflows.compare.plan import FILES, Plan
-from cubefold.workflows.compare.subject import Subject, public_credit
-from cubefold.workflows.inputs import is_path
 
 FORMAT = 1
 IN_PYTHON = "python_object"
@@ -25,11 +25,11 @@ IN_PYTHON = "python_object"
 
 
 def make_record(
-    plan: Plan, subject: Subject, standings: Mapping[str, ScoreTable]
+    plan: Plan, data: ComparisonData, tables: Mapping[str, ScoreTable]
 ) -> dict[str, Any]:
     """What JSON can hold, and paths."""
     settings = {k: _located(v) if k in FILES else v for k, v in plan.keywords.items()}
-    methods = next(iter(standings.values())).scores
+    methods = next(iter(tables.values())).scores
     if plan.methods is None:
         settings["methods"] = [name for name, each in methods.items() if not each.method.control]
     elif isinstance(plan.methods, list | tuple):
@@ -39,13 +39,13 @@ def make_record(
     record = {
         "format": FORMAT,
         "settings": settings,
-        "hashes": subject.hashes,
+        "hashes": data.hashes,
         "files": [
             {"path": _located(path), "sha256": _sha256(path)}
-            for path in subject.files
+            for path in data.dataset.files
             if path.is_file()
         ],
-        "splits": {name: fingerprint(each.split.folds) for name, each in standings.items()},
+        "splits": {name: fingerprint(each.split.folds) for name, each in tables.items()},
         "methods": {name: each.method.settings for name, each in methods.items()},
         "versions": {**versions(), "python": platform.python_version()},
     }
@@ -62,12 +62,12 @@ def _by_name(method: Any, plan: Plan) -> Any:
     """One of this package's estimators as its name, and the settings that the plan leaves."""
     if name_of(method) not in METHODS or not type(method).__module__.startswith("cubefold."):
         return method
-    entrant = Entrant(name_of(method), method)
-    replaced = {name for key in (*plan.settings, *plan.tuning) for name in entrant.takes(key)}
+    competitor = Competitor(method, name=name_of(method))
+    replaced = {name for key in (*plan.settings, *plan.tuning) for name in competitor.takes(key)}
     defaults = type(method)().get_params()
     own = method.get_params().items()
     changed = {k: v for k, v in own if k not in replaced and not np.array_equal(v, defaults[k])}
-    return {"method": entrant.name, **changed}
+    return {"method": competitor.name, **changed}
 
 
 def _located(source: Any) -> Any:

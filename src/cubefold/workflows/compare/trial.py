@@ -5,29 +5,33 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
-from cubefold.arrays.blocks import blocks
 from cubefold.arrays.order import evenly
+from cubefold.data.dataset import Dataset
 from cubefold.data.pixels import Pixels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.evaluation.controls import Position
 from cubefold.methods.raw import RawSpectra
+from cubefold.model.candidate import Candidate
+from cubefold.model.training import Trained, train
+from cubefold.validation.choice import choose
 from cubefold.validation.splits import DisjointSplit, GroupSplit, RandomSplit
-from cubefold.workflows.compare.entrants import AUTO, Entrant
-from cubefold.workflows.fitting import classify
+from cubefold.workflows.compare.competitors import Competitor
+from cubefold.workflows.fitting import map_scene
 
 MAP_PIXELS = 250_000
 """A larger scene's map is drawn from pixels at even steps."""
 
 EMBEDDED_SAMPLES = 1500
 TUNING_REPEATS = 5
+
+Predict = Callable[[Pixels], np.ndarray]
 
 _unpacked: dict[str, Scene] = {}
 
@@ -38,38 +42,35 @@ class Fold:
 
     Attributes
     ----------
-    labels, groups : of the training samples
     data_hash : identifies the scene
     disjoint : whether tuning should hold out separate ground too
     """
 
-    train: Pixels
-    labels: np.ndarray
-    groups: np.ndarray | None
+    train: Dataset
     test: Pixels
-    sample_shape: tuple[int, ...] | None
     seed: int
     data_hash: str
     disjoint: bool
 
 
-def run_trial(variants: Sequence[Entrant], fold: Fold, detailed: bool) -> list[dict[str, Any]]:
+def run_trial(variants: Sequence[Competitor], fold: Fold, detailed: bool) -> list[dict[str, Any]]:
     """A result for each variant. They differ only in their classifiers and nested components."""
     fold = _on_resident_scene(fold)
     results: list[dict[str, Any]] = [{} for _ in variants]
-    fitted = None
+    method = None
     for index in sorted(range(len(variants)), key=lambda i: -(nested_size(variants[i]) or 0)):
         try:
-            (entrant, tuned), tuning = _timed(_tune, variants[index], fold)
-            fitted = fitted or _Fitted(entrant, fold, shared=len(variants) > 1)
-            predictor, deciding = _timed(_Predictor, entrant, fitted)
-            predicted, predicting = _timed(predictor.predict, fold.test)
+            (competitor, tuned), tuning = _timed(_tune, variants[index], fold)
+            method = method or _Method(competitor, fold, shared=len(variants) > 1)
+            (trained, predict), deciding = _timed(method.complete, competitor)
+            predicted, predicting = _timed(predict, fold.test)
+            predicted = _as_labels(predicted, fold)
             results[index] = {
                 "predicted": predicted,
-                "fit_seconds": tuning + fitted.fit_seconds + deciding,
-                "predict_seconds": fitted.test_seconds + predicting,
+                "fit_seconds": tuning + method.fit_seconds + deciding,
+                "predict_seconds": method.test_seconds + predicting,
                 "tuned": tuned,
-                "details": predictor.details(predicted) if detailed else {},
+                "details": _details(trained, predict, predicted, fold) if detailed else {},
             }
         except CubefoldError as error:
             # Too many components for these samples; the smaller numbers may still be met.
@@ -79,95 +80,75 @@ def run_trial(variants: Sequence[Entrant], fold: Fold, detailed: bool) -> list[d
     return results
 
 
-def nested_size(entrant: Entrant) -> int | None:
+def nested_size(competitor: Competitor) -> int | None:
     """Its number of components, if a larger fit holds them as its first features."""
-    size = getattr(entrant.method, "n_components", None)
-    nested = getattr(entrant.method, "nested_components", False) and not entrant.tuning
-    return size if nested and not entrant.is_auto and type(size) is int and size > 0 else None
+    size = getattr(competitor.method, "n_components", None)
+    nested = getattr(competitor.method, "nested_components", False) and not competitor.tuning
+    return size if nested and not competitor.is_auto and type(size) is int and size > 0 else None
 
 
-class _Fitted:
+class _Method:
     """A fitted method. If several variants share it, it keeps the test samples' features too."""
 
-    def __init__(self, entrant: Entrant, fold: Fold, shared: bool) -> None:
-        self.entrant, self.fold = entrant, fold
-        self.method, self.fit_seconds = _timed(_fit_method, entrant, fold)
-        self.test_features, self.test_seconds = None, 0.0
-        if entrant.classifier is not None:
-            self.train_features, seconds = _timed(self.features, fold.train)
-            self.fit_seconds += seconds
-            if shared:
-                self.test_features, self.test_seconds = _timed(self.features, fold.test)
+    def __init__(self, competitor: Competitor, fold: Fold, shared: bool) -> None:
+        self.fold, self.test_features, self.test_seconds = fold, None, 0.0
+        fit: Any = partial(train, fold.train, Candidate(competitor.method), random_state=fold.seed)
+        if competitor.is_auto:
+            fit = partial(map_scene, fold.train, competitor.method, "svm", {})
+        self.fitted, self.fit_seconds = _timed(fit)
+        if shared and competitor.classifier is not None:
+            self.test_features, self.test_seconds = _timed(self.fitted.features, fold.test)
 
-    def features(self, pixels: Pixels) -> np.ndarray:
-        features = self.method.transform(_table(self.entrant, pixels, self.fold))
-        return np.asarray(features.toarray() if hasattr(features, "toarray") else features)
+    def complete(self, competitor: Competitor) -> tuple[Trained | None, Predict]:
+        """One variant, with its own classifier on its share of the features."""
+        if competitor.is_auto:
+            return None, lambda pixels: self.fitted[pixels.rows, pixels.columns]
+        if competitor.classifier is None:
+            return self.fitted, self.fitted.predict
+        size = nested_size(competitor)
+        trained = self.fitted.with_classifier(competitor.classifier, self.fold.seed, size)
+        if (known := self.test_features) is None:
+            return trained, trained.predict
+        return trained, lambda _: trained.classifier.predict(known[:, :size])
 
 
-class _Predictor:
-    """One variant: its share of a fitted method's features, and its own classifier."""
+def _as_labels(predicted: np.ndarray, fold: Fold) -> np.ndarray:
+    if predicted.shape != (len(fold.test),) or not np.isin(predicted, fold.train.labels).all():
+        raise CubefoldError("It did not give each sample one of the training labels.")
+    return predicted.astype(np.min_scalar_type(fold.train.labels.max()))
 
-    def __init__(self, entrant: Entrant, fitted: _Fitted) -> None:
-        self.entrant, self.fitted, self.method, self.fold = (
-            entrant,
-            fitted,
-            fitted.method,
-            fitted.fold,
-        )
-        self.kept = slice(nested_size(entrant))
-        self.classifier = None
-        if entrant.classifier is not None:
-            self.classifier = _fit(
-                entrant.classifier, fitted.train_features[:, self.kept], self.fold
-            )
 
-    def features(self, pixels: Pixels) -> np.ndarray:
-        return self.fitted.features(pixels)[:, self.kept]
-
-    def predict(self, pixels: Pixels) -> np.ndarray:
-        known = self.fitted.test_features if pixels is self.fold.test else None
-        if known is not None and self.classifier is not None:
-            predicted = self.classifier.predict(known[:, self.kept])
-        else:
-            batches = blocks(len(pixels), 8 * pixels.shape[1])
-            predicted = np.concatenate([self._predict(pixels[batch]) for batch in batches])
-        if predicted.shape != (len(pixels),) or not np.isin(predicted, self.fold.labels).all():
-            raise CubefoldError("It did not give each sample one of the training labels.")
-        return predicted.astype(np.min_scalar_type(self.fold.labels.max()))
-
-    def _predict(self, pixels: Pixels) -> np.ndarray:
-        if self.entrant.is_auto:
-            return self.method[pixels.rows, pixels.columns]
-        if self.classifier is None:
-            return self.method.predict(_table(self.entrant, pixels, self.fold))
-        return self.classifier.predict(self.features(pixels))
-
-    def details(self, predicted: np.ndarray) -> dict[str, np.ndarray]:
-        """What the report draws, given the test samples' classes."""
-        details = {}
-        if self.fold.sample_shape is None:
-            details["map"] = self._map(predicted)
-        if self.classifier is not None and not isinstance(self.method, RawSpectra | Position):
-            details["embedded"] = evenly(len(self.fold.test), EMBEDDED_SAMPLES)
-            details["embedding"] = self.features(self.fold.test[details["embedded"]])[:, :2]
-        weights = np.asarray(getattr(self.method, "components_", 0))
-        if weights.shape[1:] == self.fold.test.shape[1:] and len(self.fold.sample_shape or ()) < 2:
-            details["weights"] = weights[:3]
-        if np.size(objective := getattr(self.method, "objective_", ())) > 1:
-            details["objective"] = np.asarray(objective, float)
+def _details(
+    trained: Trained | None, predict: Predict, predicted: np.ndarray, fold: Fold
+) -> dict[str, np.ndarray]:
+    """What the report draws, given the test samples' classes."""
+    details, shape = {}, fold.train.sample_shape
+    if shape is None:
+        details["map"] = _map(predict, fold.test, predicted)
+    if trained is None:
         return details
+    if trained.classifier is not None and not isinstance(trained.method, RawSpectra | Position):
+        details["embedded"] = evenly(len(fold.test), EMBEDDED_SAMPLES)
+        details["embedding"] = trained.features(fold.test[details["embedded"]])[:, :2]
+    weights = np.asarray(getattr(trained.method, "components_", 0))
+    if weights.shape[1:] == fold.test.shape[1:] and len(shape or ()) < 2:
+        details["weights"] = weights[:3]
+    if np.size(objective := getattr(trained.method, "objective_", ())) > 1:
+        details["objective"] = np.asarray(objective, float)
+    return details
 
-    def _map(self, predicted: np.ndarray) -> np.ndarray:
-        test, scene = self.fold.test, self.fold.test.scenes[0]
-        step = math.ceil(math.sqrt(scene.shape[0] * scene.shape[1] / MAP_PIXELS))
-        rows, columns = np.mgrid[: scene.shape[0] : step, : scene.shape[1] : step]
-        values = np.zeros(rows.shape, predicted.dtype)
-        shown = (test.rows % step == 0) & (test.columns % step == 0)
-        values[test.rows[shown] // step, test.columns[shown] // step] = predicted[shown]
-        rest = Pixels((scene,), rows[values == 0], columns[values == 0])
-        if len(rest := rest[rest.have_data()]):
-            values[rest.rows // step, rest.columns // step] = self.predict(rest)
-        return values
+
+def _map(predict: Predict, test: Pixels, predicted: np.ndarray) -> np.ndarray:
+    scene = test.scenes[0]
+    step = math.ceil(math.sqrt(scene.shape[0] * scene.shape[1] / MAP_PIXELS))
+    rows, columns = np.mgrid[: scene.shape[0] : step, : scene.shape[1] : step]
+    values = np.zeros(rows.shape, predicted.dtype)
+    shown = (test.rows % step == 0) & (test.columns % step == 0)
+    values[test.rows[shown] // step, test.columns[shown] // step] = predicted[shown]
+    rest = Pixels((scene,), rows[values == 0], columns[values == 0])
+    if len(rest := rest[rest.have_data()]):
+        values[rest.rows // step, rest.columns // step] = predict(rest)
+    return values
 
 
 def _timed(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
@@ -175,83 +156,47 @@ def _timed(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     return work(*arguments), time.process_time() - start
 
 
-def _fit_method(entrant: Entrant, fold: Fold) -> Any:
-    """The fitted estimator; or for auto, its map."""
-    if not entrant.is_auto:
-        return _fit(entrant.method, _table(entrant, fold.train, fold), fold)
-    scene = fold.train.scenes[0]
-    labels = np.zeros(scene.shape[:2], fold.labels.dtype)
-    labels[fold.train.rows, fold.train.columns] = fold.labels
-    defaults = type(entrant.method)().get_params()
-    settings = {k: v for k, v in entrant.method.get_params().items() if v != defaults[k]}
-    return classify(scene, labels, AUTO, **settings)
-
-
-def _fit(estimator: Any, table: Any, fold: Fold) -> Any:
-    estimator = clone(estimator)
-    parameters = estimator.get_params()
-    unseeded = [k for k in parameters if k.endswith("random_state") and parameters[k] is None]
-    estimator.set_params(**dict.fromkeys(unseeded, fold.seed))
-    grouped = fold.groups is not None and has_fit_parameter(estimator, "groups")
-    return estimator.fit(table, fold.labels, **({"groups": fold.groups} if grouped else {}))
-
-
-def _table(entrant: Entrant, pixels: Pixels, fold: Fold) -> Any:
-    if fold.sample_shape is None:
-        return pixels if entrant.takes_pixels else np.asarray(pixels)
-    first = getattr(entrant.method, "estimator", entrant.method)
-    first = first.steps[0][1] if hasattr(first, "steps") else first
-    flat = np.asarray(pixels)
-    if getattr(first, "takes_tensors", False) and math.prod(fold.sample_shape) == flat.shape[1]:
-        return flat.reshape(len(flat), *fold.sample_shape)
-    return flat
-
-
-def _tune(entrant: Entrant, fold: Fold) -> tuple[Entrant, dict[str, Any]]:
-    """Choose the settings that do best on training samples that are held out in turn."""
-    if not entrant.tuning:
-        return entrant, {}
-    grid = [dict(zip(entrant.tuning, v, strict=True)) for v in product(*entrant.tuning.values())]
-    inner = list(_inner_folds(fold, entrant.window))
-
-    def count_right(settings: dict[str, Any]) -> int:
-        try:
-            trials = [(run_trial([entrant.but(settings)], f, False)[0], y) for f, y in inner]
-        except CubefoldError:
-            return -1
-        return int(np.sum([np.sum(result["predicted"] == truth) for result, truth in trials]))
-
-    best = max(grid, key=count_right)
-    return entrant.but(best), best
+def _tune(competitor: Competitor, fold: Fold) -> tuple[Competitor, dict[str, Any]]:
+    """Choose among the settings by training samples that are held out in turn."""
+    if not (tuning := competitor.tuning):
+        return competitor, {}
+    grid = [dict(zip(tuning, values, strict=True)) for values in product(*tuning.values())]
+    inner = list(_inner_folds(fold, competitor.window))
+    truth = np.concatenate([np.empty(0), *(labels for _, labels in inner)])
+    errors = {}
+    for index, settings in enumerate(grid if inner else ()):
+        with suppress(CubefoldError):
+            trials = [run_trial([competitor.adopting(settings)], each, False) for each, _ in inner]
+            errors[index] = np.concatenate([result["predicted"] for (result,) in trials]) != truth
+    best = grid[list(errors)[choose(np.array([*errors.values()]))] if errors else 0]
+    return competitor.adopting(best), best
 
 
 def _inner_folds(fold: Fold, window: int) -> Iterator[tuple[Fold, np.ndarray]]:
     """Held out as the test samples are, where the training samples allow that."""
+    known, folds = fold.train, []
     common: dict[str, Any] = {"n_splits": TUNING_REPEATS, "random_state": fold.seed}
     splitter: Any = GroupSplit(**common)
-    if fold.groups is None:
+    if known.groups is None:
         splitter = DisjointSplit(fraction=1 / 2, window=window, **common)
-    folds = []
-    if fold.groups is not None or fold.disjoint:
+    if known.groups is not None or fold.disjoint:
         with suppress(CubefoldError):
-            folds = list(splitter.split(fold.train, fold.labels, fold.groups))
-    for kept, held in folds or RandomSplit(fraction=2 / 3, **common).split(fold.train, fold.labels):
-        groups = None if fold.groups is None else fold.groups[kept]
-        sides = {"train": fold.train[kept], "test": fold.train[held]}
+            folds = list(splitter.split(known.pixels, known.labels, known.groups))
+    at_random = RandomSplit(fraction=2 / 3, **common)
+    for kept, held in folds or at_random.split(known.pixels, known.labels):
         if len(held):
-            yield replace(fold, labels=fold.labels[kept], groups=groups, **sides), fold.labels[held]
+            yield replace(fold, train=known[kept], test=known.pixels[held]), known.labels[held]
 
 
 def _on_resident_scene(fold: Fold) -> Fold:
     """A compressed cube reaches a worker as its file's name. Unpack it once, not for each task."""
-    scene = fold.train.scenes[0]
-    if isinstance(scene.source, np.ndarray):
+    if isinstance((scene := fold.train.scene).source, np.ndarray):
         return fold
     if fold.data_hash not in _unpacked:
         forget_scenes()
     scenes = (_unpacked.setdefault(fold.data_hash, scene),)
-    train, test = (Pixels(scenes, side.rows, side.columns) for side in (fold.train, fold.test))
-    return replace(fold, train=train, test=test)
+    known, test = (Pixels(scenes, s.rows, s.columns) for s in (fold.train.pixels, fold.test))
+    return replace(fold, train=replace(fold.train, pixels=known), test=test)
 
 
 def forget_scenes() -> None:

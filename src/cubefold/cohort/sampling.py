@@ -10,11 +10,11 @@ import numpy as np
 
 from cubefold.cohort.regions import Region, content_hash, cut_out, saturation
 from cubefold.cohort.table import Problem
+from cubefold.data.nodata import empty_bands
 from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Preparation
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
-from cubefold.model.fill import empty_bands
 from cubefold.stages.protocol import have_data
 
 NOTICEABLE = 0.01
@@ -22,14 +22,14 @@ NOTICEABLE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class RegionSample:
     """What is kept of a region, so that no fold has to read its cube.
 
     Attributes
     ----------
     spectra : array of shape (n, bands); calibrated, and perhaps with gaps
     saturated : booleans of the same shape
-    glance : a hash that copies of the cube share
+    line_hash : a hash that copies of the cube share
     drawn : indices into the region's positions, in random order; every draw is a start of it
     cutout : those pixels with their surroundings, in memory
     """
@@ -37,14 +37,14 @@ class Survey:
     region: Region
     spectra: np.ndarray
     saturated: np.ndarray
-    glance: str
+    line_hash: str
     drawn: np.ndarray
     cutout: Pixels | None
 
     @classmethod
     def of(
         cls, region: Region, scene: Scene, wanted: int = 0, reach: int = 0, random_state: int = 0
-    ) -> Survey:
+    ) -> RegionSample:
         """Draw ``wanted`` training pixels too, with all that is within ``reach`` of them."""
         sample = region.sample(scene)
         spectra, drawn, cutout = np.asarray(sample), np.empty(0, np.intp), None
@@ -52,7 +52,7 @@ class Survey:
             rng = np.random.default_rng([random_state, len(region.positions)])
             drawn = rng.permutation(len(region.positions))[: 2 * wanted + 10]
             centres = np.asarray(region.pixels(scene, drawn))
-            drawn = drawn[have_data(centres[:, ~empty_bands(spectra)])][:wanted]
+            drawn = drawn[have_data(centres[:, ~empty_bands(~np.isfinite(spectra))])][:wanted]
             cutout = cut_out(region.pixels(scene, drawn), reach) if len(drawn) else None
         if region.entry.spectra is not None:
             return cls(region, spectra, np.zeros(spectra.shape, bool), "", drawn, cutout)
@@ -60,7 +60,7 @@ class Survey:
 
     def prepared(self, preparation: Preparation) -> np.ndarray:
         """The sample's spectra that have data, once prepared."""
-        spectra = Scene(self.spectra[:, None]).with_preparation(preparation).read()[:, 0]
+        spectra = preparation(self.spectra.copy(), *np.zeros((2, len(self.spectra)), int))
         return spectra[have_data(spectra)]
 
     def faults(self, preparation: Preparation, max_saturated: float) -> list[tuple[str, bool]]:
@@ -84,16 +84,16 @@ class Survey:
         return faults
 
 
-def shared_images(regions: Mapping[int, Region], glances: Mapping[int, str]) -> list[Problem]:
+def shared_images(regions: Mapping[int, Region], line_hashes: Mapping[int, str]) -> list[Problem]:
     """One cube under two patients, by any name, and one region that is listed twice."""
     alike, same = defaultdict(list), defaultdict(list)
-    for index, glance in glances.items():
-        alike[glance].append(index)
+    for index, line_hash in line_hashes.items():
+        alike[line_hash].append(index)
     alike.pop("", None)
     problems = []
-    for glance, indices in alike.items():
+    for line_hash, indices in alike.items():
         paths = {index: regions[index].entry.paths["image"].resolve() for index in indices}
-        hashes = dict.fromkeys(paths.values(), glance)
+        hashes = dict.fromkeys(paths.values(), line_hash)
         for path, index in {path: index for index, path in paths.items()}.items():
             try:
                 if len(hashes) > 1:

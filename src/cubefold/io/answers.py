@@ -14,11 +14,14 @@ from cubefold.io.labels import LabelsLike, open_labels
 MoreLabels = LabelsLike | Sequence[LabelsLike] | None
 
 
-def add_labels(labels: Labels, more: MoreLabels, scene: Scene) -> Labels:
+def add_labels(
+    labels: Labels, more: MoreLabels, scene: Scene, encoding: str | None = None
+) -> Labels:
     """Classes are matched by name or colour, and where two disagree the later one holds."""
     sources: Any = more if isinstance(more, list | tuple | None) else [more]
     for source in sources or ():
-        added = open_labels(source, scene, like=labels if labels.values.any() else None)
+        like = labels if labels.values.any() else None
+        added = open_labels(source, scene, like=like, encoding=encoding)
         added = _read_numbers_among_names(added, labels)
         if clash := (added.names.keys() - labels.names.keys()) & set(labels.classes.tolist()):
             raise CubefoldError(

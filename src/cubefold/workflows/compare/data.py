@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,18 +11,19 @@ import numpy as np
 
 from cubefold import datasets
 from cubefold.arrays.blocks import blocks
-from cubefold.data.labels import Labels
-from cubefold.data.pixels import Pixels
+from cubefold.data.dataset import Dataset
+from cubefold.data.dataset.labels import Labels
+from cubefold.data.dataset.pixels import Pixels
+from cubefold.data.dataset.scene import Scene
 from cubefold.data.samples import Samples
-from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.evaluation.metrics import MOST_CLASSES
 from cubefold.evaluation.results import Split
-from cubefold.io.labels import open_labels, open_mask, open_study_labels
+from cubefold.io.dataset import Reading, is_path, open_dataset
+from cubefold.io.labels import open_labels, open_study_labels
 from cubefold.runner.tasks import fingerprint
 from cubefold.validation import splits
 from cubefold.workflows.compare.plan import Plan
-from cubefold.workflows.inputs import Labelled, is_path
 
 KINDS = {"random": splits.RandomSplit, "disjoint": splits.DisjointSplit, "group": splits.GroupSplit}
 MASKS = "masks"
@@ -30,29 +31,22 @@ SCENE_SIZE, SAMPLE_SIZE = {"per_class": 20}, {"fraction": 0.5}
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class ComparisonData:
     """The labelled samples of one scene or sample set.
 
     Attributes
     ----------
-    truth : Labels
-        With the classes' names and colours.
-    sample_shape : None for a scene
+    dataset : Dataset, with only the labelled samples
     masks : the user's training and test masks, if any
     """
 
     name: str
     credit: str
-    pixels: Pixels
-    labels: np.ndarray
-    groups: np.ndarray | None
-    truth: Labels
-    sample_shape: tuple[int, ...] | None
+    dataset: Dataset
     masks: tuple[Any, Any] | None
-    files: tuple[Path, ...]
 
     @classmethod
-    def open(cls, plan: Plan) -> "Subject":
+    def open(cls, plan: Plan) -> "ComparisonData":
         data, labels, credit = plan.data, plan.labels, public_credit(plan.data)
         if isinstance(data, list | tuple):
             raise CubefoldError("A comparison takes one scene or sample set. For many, see cohort.")
@@ -62,55 +56,50 @@ class Subject:
                 data, labels = data[0], data[1] if labels is None else labels
         elif labels is None and plan.train is not None and plan.test is not None:
             data, labels = _labels_from_masks(plan)
-        inputs = Labelled.open(data, labels, plan.reading).without_fills()
-        pixels, y, groups = inputs.training_set()
-        if not 2 <= (count := len(np.unique(y[y != 0]))) <= MOST_CLASSES:
+        dataset = open_dataset(data, labels, plan.reading)
+        if not 2 <= (count := len(np.unique(dataset.labels[dataset.labels != 0]))) <= MOST_CLASSES:
             raise CubefoldError(
                 f"A comparison needs from 2 to {MOST_CLASSES:,} classes, and there are {count:,} "
-                f"in {inputs.labels[0].name}. Check the labels; 0 means unlabelled."
+                f"in {dataset.maps[0].name}. Check the labels; 0 means unlabelled."
             )
-        scene, of_scene = inputs.scenes[0], inputs.samples is None
+        scene, of_scene = dataset.scene, dataset.sample_shape is None
         if plan.groups is not None:
-            groups = _groups_at(pixels, plan.groups, of_scene)
-        masks = tuple(_open_mask(each, scene, of_scene) for each in (plan.train, plan.test))
-        others: list[Any] = [
-            plan.train,
-            plan.test,
-            plan.groups,
-            plan.reading.white,
-            plan.reading.dark,
+            groups = _groups_at(dataset.pixels, plan.groups, of_scene, plan.reading)
+            dataset = replace(dataset, groups=groups, group_question="")
+        masks = [
+            _open_mask(each, scene, of_scene, plan.reading) for each in (plan.train, plan.test)
         ]
-        files = [*inputs.files, *(Path(each).expanduser() for each in others if is_path(each))]
+        others = plan.train, plan.test, plan.groups, plan.reading.white, plan.reading.dark
+        files = [
+            *dataset.files,
+            *(Path(str(each)).expanduser() for each in others if is_path(each)),
+        ]
         files += [path for mask in masks for path in getattr(mask, "files", ())]
         name = scene.files[0].name if scene.files else "the scene" if of_scene else "the samples"
         return cls(
             credit.partition(":")[0] or name,
             credit,
-            pixels[y != 0],
-            y[y != 0],
-            None if groups is None else groups[y != 0],
-            inputs.labels[0],
-            inputs.sample_shape,
+            replace(dataset[dataset.labels != 0], files=tuple(dict.fromkeys(files))),
             None if plan.train is None and plan.test is None else (masks[0], masks[1]),
-            tuple(dict.fromkeys(files)),
         )
 
     @property
-    def scene(self) -> Scene:
-        return self.pixels.scenes[0]
-
-    @property
     def is_scene(self) -> bool:
-        return self.sample_shape is None
+        return self.dataset.sample_shape is None
 
     @cached_property
     def hashes(self) -> dict[str, str]:
         """SHA-256 of the values as they are read and prepared, whatever file they came from."""
-        rows, columns, bands = self.scene.shape
-        digest = hashlib.sha256(str((self.scene.shape, self.sample_shape)).encode())
+        rows, columns, bands = self.dataset.scene.shape
+        digest = hashlib.sha256(str((self.dataset.scene.shape, self.dataset.sample_shape)).encode())
         for strip in blocks(rows, columns * bands * 8):
-            digest.update(np.ascontiguousarray(self.scene.read(strip)).data)
-        labelled = [self.pixels.rows, self.pixels.columns, self.labels, self.groups]
+            digest.update(np.ascontiguousarray(self.dataset.scene.read(strip)).data)
+        labelled = [
+            self.dataset.pixels.rows,
+            self.dataset.pixels.columns,
+            self.dataset.labels,
+            self.dataset.groups,
+        ]
         hashes = {"data": digest.hexdigest(), "labels": fingerprint(labelled)}
         if self.masks:
             hashes["masks"] = fingerprint(
@@ -120,8 +109,10 @@ class Subject:
 
     def kinds(self, split: Any) -> list[Any]:
         """The splits that were asked for, or else those that these data need."""
+        if self.dataset.group_question and not self.masks and split in (None, "group"):
+            raise CubefoldError(self.dataset.group_question)
         if split is None:
-            if self.masks or self.groups is not None:
+            if self.masks or self.dataset.groups is not None:
                 return [MASKS if self.masks else "group"]
             return ["random", "disjoint"] if self.is_scene else ["random"]
         asked = split.split(",") if isinstance(split, str) else split
@@ -146,8 +137,8 @@ class Subject:
 
     def split(self, kind: Any, plan: Plan, window: int) -> Split:
         """Draw the repeats of one kind of split, for methods with windows up to ``window``."""
-        splitter, table = kind, self.pixels
-        groups = self.groups
+        splitter, table = kind, self.dataset.pixels
+        groups = self.dataset.groups
         if kind == MASKS:
             masks = [self._at_samples(mask) for mask in self.masks or (None, None)]
             splitter = splits.MaskSplit(*masks)
@@ -163,19 +154,23 @@ class Subject:
                 random_state=plan.random_state,
                 **({"window": window} if kind == "disjoint" else {}),
             )
-        folds = list(splitter.split(table if self.is_scene else table.rows, self.labels, groups))
+        folds = list(
+            splitter.split(table if self.is_scene else table.rows, self.dataset.labels, groups)
+        )
         if not all(len(test) for _, test in folds):
             raise CubefoldError("No sample is left to test on. Label at least two of a class.")
         name = _split_name(kind)
         if not self.is_scene:
-            return Split(name, folds, self.labels, groups)
+            return Split(name, folds, self.dataset.labels, groups)
         overlap = np.mean([splits.window_overlap(table, a, b, window) for a, b in folds])
-        return Split(name, folds, self.labels, groups, window, float(overlap))
+        return Split(name, folds, self.dataset.labels, groups, window, float(overlap))
 
     def _at_samples(self, mask: Any) -> Any:
         if mask is None or self.is_scene:
             return mask
-        return _one_for_each(np.asarray(mask), self.scene, "mask values")[..., self.pixels.rows]
+        return _one_for_each(np.asarray(mask), self.dataset.scene, "mask values")[
+            ..., self.dataset.pixels.rows
+        ]
 
 
 def public_credit(data: Any) -> str:
@@ -197,14 +192,16 @@ def _labels_from_masks(plan: Plan) -> tuple[Scene | Samples, Labels | None]:
     scene = plan.reading.open(plan.data)
     if isinstance(scene, Samples) or any(np.ndim(mask) == 3 for mask in (plan.train, plan.test)):
         return scene, None
-    train, test = open_study_labels([plan.train, plan.test], [scene, scene])
+    train, test = open_study_labels(
+        [plan.train, plan.test], [scene, scene], encoding=plan.reading.encoding
+    )
     if min(len(train.classes), len(test.classes)) < 2:
         return scene, None
     values = np.where(train.values != 0, train.values, test.values)
     return scene, Labels(values, train.names, train.colours, files=train.files + test.files)
 
 
-def _open_mask(source: Any, scene: Scene, of_scene: bool) -> Any:
+def _open_mask(source: Any, scene: Scene, of_scene: bool, reading: Reading) -> Any:
     if is_path(source) and not of_scene:
         raise CubefoldError(
             f"{source}: a mask file needs a scene. For a sample set, give a column of groups, "
@@ -212,13 +209,14 @@ def _open_mask(source: Any, scene: Scene, of_scene: bool) -> Any:
         )
     if source is None or not of_scene or np.ndim(source) == 3:
         return source
-    return open_mask(source, scene)
+    return reading.mask(source, scene)
 
 
-def _groups_at(pixels: Pixels, source: Any, of_scene: bool) -> np.ndarray:
+def _groups_at(pixels: Pixels, source: Any, of_scene: bool, reading: Reading) -> np.ndarray:
     scene = pixels.scenes[0]
     if of_scene:
-        return open_labels(source, scene).values[pixels.rows, pixels.columns]
+        regions = open_labels(source, scene, encoding=reading.encoding)
+        return regions.values[pixels.rows, pixels.columns]
     return _one_for_each(np.asarray(source), scene, "groups")[pixels.rows]
 
 
