@@ -16,7 +16,8 @@ from benchmarks.inputs import LABELS_A_CLASS, draw_labels
 from benchmarks.linear_methods import mutual_angle
 from benchmarks.plain import rivals, ssrshe, tensor_lpp, tlapslrg
 from cubefold.arrays.scale import typical_peak
-from cubefold.solvers.lapack import cholesky, threads_for, top_eigenpairs
+from cubefold.arrays.threads import threads_for
+from cubefold.solvers.eigen import top_eigenpairs
 from cubefold.spatial.surroundings import learn_weighted_mean
 
 SHRINKAGE = 0.01
@@ -55,9 +56,9 @@ def _eigenproblem(X: np.ndarray, in_span: bool) -> Limit:
     def solve() -> object:
         with threads_for(len(X)):
             if in_span:
-                cholesky(X @ X.T)
+                np.linalg.cholesky(X @ X.T)
             large, small = rows.T @ rows, pulled.T @ pulled
-        return top_eigenpairs(large, 10, cholesky(small + ridge))
+        return top_eigenpairs(large, 10, small + ridge)
 
     return "LAPACK", solve
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cubefold import CubefoldError
-from cubefold.solvers.eigen import ScatterPair, automatic_shrinkage, top_directions
+from cubefold.solvers.eigen import ScatterPair, automatic_shrinkage, top_directions, top_eigenpairs
 
 
 def random_pair(rng, n=40, size=8):
@@ -25,6 +25,22 @@ def test_directions_solve_the_shrunk_generalised_problem(seed, shrinkage):
 
     np.testing.assert_allclose(np.abs(np.sum(found.components * expected, axis=1)), 1, atol=1e-8)
     np.testing.assert_allclose(found.ratios, values[::-1][:3], rtol=1e-7)
+
+
+@given(st.integers(1, 90), st.integers(1, 100), st.booleans())
+def test_the_top_eigenpairs_solve_the_eigenproblem(size, count, generalised):
+    first, second = np.random.default_rng(size).standard_normal((2, 200, size))
+    matrix, metric = first.T @ first, second.T @ second if generalised else np.eye(size)
+    values, vectors = top_eigenpairs(matrix, count, metric if generalised else None)
+    np.testing.assert_allclose(values, scipy.linalg.eigvalsh(matrix, metric)[::-1][:count])
+    np.testing.assert_allclose(vectors @ matrix, values[:, None] * vectors @ metric, atol=1e-9)
+    np.testing.assert_allclose(vectors @ metric @ vectors.T, np.eye(len(values)), atol=1e-10)
+
+
+def test_tied_vectors_do_not_depend_on_the_count(rng):
+    axes = np.linalg.qr(rng.standard_normal((100, 6))).Q
+    few, many = (top_eigenpairs(axes @ axes.T, count)[1] for count in (2, 40))
+    np.testing.assert_allclose(few, many[:2], atol=1e-12)
 
 
 def test_sign_is_fixed_and_neither_scatters_scale_matters(rng):

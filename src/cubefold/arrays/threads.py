@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -18,6 +18,9 @@ from cubefold.progress import track
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+WORTH_THREADS = 800
+"""A smaller matrix is decomposed as fast on one thread."""
+
 _lock = threading.Lock()
 _limits: list[int] = []
 _unlimited: dict[str, int] = {}
@@ -26,7 +29,8 @@ _unlimited: dict[str, int] = {}
 
 def _blas() -> list[Any]:
     """NumPy's BLAS, and SciPy's once that is loaded."""
-    return _find_blas("scipy.linalg._flapack" in sys.modules)
+    # A module is listed as soon as its import starts, but has the function only afterwards.
+    return _find_blas(hasattr(sys.modules.get("scipy.linalg"), "eigh"))
 
 
 @cache
@@ -57,6 +61,14 @@ def _change_limits(change: Callable[[int], None], threads: int) -> None:
                 library.set_num_threads(wanted)
         if not _limits:
             _unlimited.clear()
+
+
+def threads_for(size: int) -> AbstractContextManager[None]:
+    """Hold BLAS to one thread, unless square matrices of this size gain from more.
+
+    NumPy and SciPy each have a BLAS. Once woken, its threads spin, and slow all other work.
+    """
+    return limit_blas(1) if size < WORTH_THREADS else nullcontext()
 
 
 def usable_cores() -> int:

@@ -7,13 +7,19 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from cubefold.arrays.threads import threads_for
 from cubefold.errors import CubefoldError
-from cubefold.solvers.lapack import cholesky, threads_for, top_eigenpairs
 
 Shrinkage = float | Literal["auto"]
 
 NULL = 1e-12
 """An eigenvalue below this share of the largest is rounding error."""
+
+TIE = 1e-9
+"""Eigenvalues closer than this share of the largest do not settle their vectors."""
+
+FEW = 0.1
+"""For a larger share of the eigenvectors, it is faster to find them all."""
 
 NO_SPREAD = "The training samples do not vary. Use samples that differ."
 
@@ -75,14 +81,29 @@ def _solve(scatters: ScatterPair, at_most: int, n_samples: int, shrinkage: Shrin
         shrinkage = automatic_shrinkage(small, n_samples)
     small = _add_ridge((1 - shrinkage) * small, shrinkage / len(small))
 
-    factor = cholesky(large + small)
-    assert factor is not None
-    shares, directions = top_eigenpairs(large, at_most, factor)
+    shares, directions = top_eigenpairs(large, at_most, large + small)
     chosen = directions[shares > span.floor * np.vecdot(directions, directions)]
     chosen /= np.linalg.norm(chosen, axis=1, keepdims=True)
-    spread, tightness = (np.vecdot(chosen @ each, chosen) for each in (large, small))
-    ratios = spread / np.maximum(tightness, NULL**2) * large_size / small_size
+    along_large, along_small = (np.vecdot(chosen @ each, chosen) for each in (large, small))
+    ratios = along_large / np.maximum(along_small, NULL**2) * large_size / small_size
     return Directions(fix_signs(span.expand(chosen)), ratios, float(shrinkage))
+
+
+def top_eigenpairs(
+    matrix: np.ndarray, count: int, metric: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ``count`` largest λ of ``matrix·v = λ·metric·v``, or all, and their vectors as rows."""
+    from scipy.linalg import eigh
+
+    size, settled = len(matrix), False
+    with threads_for(size):
+        if count < FEW * size:
+            values, vectors = eigh(matrix, metric, subset_by_index=(size - count - 1, size - 1))
+            # Among ties, LAPACK may also return fewer values than it was asked for.
+            settled = len(values) > count and np.diff(values).min() > TIE * values[-1]
+        if not settled:  # so that the choice among tied vectors does not depend on the count
+            values, vectors = eigh(matrix, metric, driver="evd" if metric is None else "gvd")
+    return values[::-1][:count], vectors.T[::-1][:count].copy()
 
 
 def _symmetric(matrix: np.ndarray, factor: float) -> np.ndarray:
@@ -103,7 +124,9 @@ class _Subspace:
         self._live = np.diag(scatter) > self.floor
         self._basis: np.ndarray | None = None
         scatter = self.restrict(scatter)
-        if cholesky(_add_ridge(scatter.copy(), -self.floor)) is None:
+        try:  # a quick test that every eigenvalue is above the floor
+            np.linalg.cholesky(_add_ridge(scatter.copy(), -self.floor))
+        except np.linalg.LinAlgError:
             variances, axes = np.linalg.eigh(scatter)
             self._basis = axes[:, variances > self.floor]
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from cubefold.arrays.copies import first_copies
-from cubefold.solvers.lapack import cholesky, divide_rows
+from cubefold.arrays.threads import threads_for
 
-WELL_APART = 1e-4
+MIN_PIVOT_RATIO = 1e-4
 """Cholesky-QR squares the condition number, so it is trusted only above this pivot ratio."""
 
 
@@ -25,9 +25,9 @@ class Span:
         rows = samples - mean
         mean_weight = np.abs(mean).max() / np.abs(rows).max() or 1
         rows[-1] = mean / mean_weight
-        factor = cholesky(rows @ rows.T)
+        factor = _trusted_cholesky(rows @ rows.T)
         self._rows, self._triangle = rows, factor
-        if factor is None or np.diag(factor).min() < WELL_APART * np.diag(factor).max():
+        if factor is None:
             basis, upper = np.linalg.qr(rows.T)
             self._rows, self._triangle, factor = basis.T, None, upper.T
         centred = np.vstack([factor[:-1], -factor[:-1].sum(axis=0)])
@@ -36,6 +36,19 @@ class Span:
 
     def expand(self, coordinates: np.ndarray) -> np.ndarray:
         """The vectors of shape (k, n_features) that have these coordinates."""
+        from scipy.linalg import solve_triangular
+
         if self._triangle is not None:
-            coordinates = divide_rows(coordinates, self._triangle)
+            with threads_for(len(self._triangle)):
+                coordinates = solve_triangular(self._triangle, coordinates.T, "T", lower=True).T
         return coordinates @ self._rows
+
+
+def _trusted_cholesky(gram: np.ndarray) -> np.ndarray | None:
+    """The lower factor, or None if the rows are too nearly dependent for it."""
+    try:
+        with threads_for(len(gram)):
+            factor = np.linalg.cholesky(gram)
+    except np.linalg.LinAlgError:
+        return None
+    return factor if np.diag(factor).min() >= MIN_PIVOT_RATIO * np.diag(factor).max() else None

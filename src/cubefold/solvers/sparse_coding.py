@@ -6,11 +6,10 @@ from scipy.sparse import csr_array
 
 from cubefold.arrays.blocks import blocks, require_memory
 from cubefold.arrays.lifting import middle_row
-from cubefold.arrays.threads import count_workers, thread_map
+from cubefold.arrays.threads import count_workers, thread_map, threads_for
 from cubefold.errors import CubefoldError
 from cubefold.messages import warn
 from cubefold.parameters import check_parameters
-from cubefold.solvers.lapack import threads_for
 
 ROWS_PER_TASK = 128
 
