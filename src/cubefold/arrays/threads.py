@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 import numpy  # noqa: F401  (the controller sees only the libraries that are already loaded)
 from threadpoolctl import ThreadpoolController
 
+from cubefold.arrays.memory_limits import memory_limits
+from cubefold.errors import CubefoldError
 from cubefold.progress import track
 
 Task = TypeVar("Task")
@@ -105,8 +107,15 @@ def thread_map(
     with limit_blas(max(1, usable_cores() // workers)):
         pool, context = ThreadPoolExecutor(workers), copy_context()
         try:
-            # In the caller's context, a task's messages reach the caller's listener.
-            results = pool.map(lambda task: context.copy().run(work, task), tasks)
+            try:
+                # In the caller's context, a task's messages reach the caller's listener.
+                results = pool.map(lambda task: context.copy().run(work, task), tasks)
+            except RuntimeError as error:  # not a task's: those come with the results
+                under = "".join(f" under {limit}" for limit in memory_limits()[:1])
+                raise CubefoldError(
+                    f"Cannot start {workers} threads{under}. Allow the process more memory or "
+                    "threads, or set OMP_NUM_THREADS=1."
+                ) from error
             return list(track(results, description, len(tasks)))
         finally:
             pool.shutdown(cancel_futures=True)

@@ -42,7 +42,9 @@ class Commands(click.Group):
         except (CubefoldError, OSError) as error:
             raise click.ClickException(str(error)) from error
         except MemoryError as error:
-            raise click.ClickException("Out of memory. Use fewer labels or components.") from error
+            from cubefold.arrays.blocks import out_of_memory_message  # --help needs no NumPy
+
+            raise click.ClickException(out_of_memory_message()) from error
 
 
 class _StatusLines(logging.Handler):
