@@ -37,7 +37,7 @@ def test_tiles_agree_with_patches_at_borders_and_beside_no_data(shape, window, g
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tiles, "TILE_BYTES", 1)
-        patch.setattr(tiles, "CACHE_BYTES", 500)
+        patch.setattr(tiles, "READ_BYTES", 2000)
         tiled = tiles.features_at(pixels, stages)
 
     by_patch = np.einsum(

@@ -16,8 +16,12 @@ from cubefold.stages.protocol import Stage
 
 Window = tuple[slice, slice]
 
-TILE_BYTES = 4 * 2**20
+TILE_BYTES = 2 * 2**20
 """The size to aim for in a tile's features."""
+
+READ_BYTES = 4 * TILE_BYTES
+"""How much to read at once. The stages' few copies of a tile then fit in the memory that reading
+has freed; larger tiles spend a third of their time on page faults."""
 
 
 def apply_stages(stages: Sequence[Stage], values: np.ndarray, device: str = "cpu") -> np.ndarray:
@@ -67,7 +71,8 @@ def for_each_tile(
         )
         use(window, features[tuple(inner)])
 
-    tiles = _plan_tiles(scene.shape[:2], TILE_BYTES // (depth * dtype.itemsize), halo)
+    tile_bytes = TILE_BYTES if stages else READ_BYTES
+    tiles = _plan_tiles(scene.shape[:2], tile_bytes // (depth * dtype.itemsize), halo)
     if within is not None:
         tiles = [_box_around(within, tile) for tile in tiles if within[tile].any()]
     thread_map(run, tiles, n_jobs, description)
@@ -135,15 +140,16 @@ def _box_around(mask: np.ndarray, tile: Window) -> Window:
 def _read_through(
     scene: Scene, window: Window, pointwise: Sequence[Stage], dtype: np.dtype, device: str
 ) -> np.ndarray:
-    """Read a few lines at a time and project them at once, while they are in the cache."""
+    """Read a few lines at a time and project them at once, so that all the bands are never held."""
     strides = getattr(scene.source, "strides", (1, 0))
     # MATLAB stores columns together. BLAS needs a line to be what the file stores together.
     axis = 1 if abs(strides[0]) < abs(strides[1]) else 0
     lines, across = window[axis], window[1 - axis]
     line_bytes = (across.stop - across.start) * scene.shape[2] * dtype.itemsize
-    parts, budget = [], 4 * CACHE_BYTES if device == "cpu" else BATCH_BYTES
+    parts, budget = [], READ_BYTES if device == "cpu" else BATCH_BYTES
     for block in blocks(lines.stop - lines.start, line_bytes, budget):
         some = slice(lines.start + block.start, lines.start + block.stop)
         values = scene.read(across, some).swapaxes(0, 1) if axis else scene.read(some, across)
         parts.append(apply_stages(pointwise, values.astype(dtype, copy=False), device))
-    return np.concatenate(parts).swapaxes(0, axis)
+        del values  # so that the next lines take the same memory, with no new page faults
+    return (parts[0] if len(parts) == 1 else np.concatenate(parts)).swapaxes(0, axis)
