@@ -34,15 +34,23 @@ class NearestRule:
     def decide_with_confidence(self, features: Array) -> tuple[np.ndarray, np.ndarray]:
         """The confidence is 1 − the distance to the nearest class over that to the next."""
         chosen, confidence = np.empty(len(features), np.intp), np.empty(len(features), np.float32)
+        for block, winners, squares in self._compare_classes(features):
+            first, second = np.sqrt(np.sort(squares)[:, :2]).T
+            chosen[block], confidence[block] = winners, 1 - first / second
+        return chosen, confidence
+
+    def squared_distances(self, features: np.ndarray) -> np.ndarray:
+        """To the nearest reference of each class, and never quite 0: shape (n, classes)."""
+        return np.concatenate([squares for *_, squares in self._compare_classes(features)])
+
+    def _compare_classes(self, features: Array) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """For each block, the nearest class, and the squared distance to each class."""
         starts = [own.start for own in class_blocks(self.classes)]
         for block, *on_device in self._compare(features):
             samples, closeness = (to_device(each, "cpu") for each in on_device)
             best = np.maximum.reduceat(closeness, starts, axis=1)
-            chosen[block] = best.argmax(axis=1)
-            squares = np.square(samples).sum(axis=1, keepdims=True) - 2 * np.sort(best)[:, -2:]
-            second, first = np.sqrt(np.maximum(squares, np.finfo(squares.dtype).tiny)).T
-            confidence[block] = 1 - first / second
-        return chosen, confidence
+            squares = np.square(samples).sum(axis=1, keepdims=True) - 2 * best
+            yield block, best.argmax(axis=1), np.maximum(squares, np.finfo(squares.dtype).tiny)
 
     def _compare(self, features: Array) -> Iterator[tuple[slice, Array, Array]]:
         """For each block, the centred samples x, and xᵀr − ½‖r‖² for each reference r."""
