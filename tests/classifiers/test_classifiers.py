@@ -2,15 +2,20 @@ from itertools import product
 
 import numpy as np
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_blobs
+from sklearn.ensemble import StackingClassifier, VotingClassifier
+from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import cubefold as cf
+from cubefold.classifiers.discriminant import LinearDiscriminant
 from cubefold.classifiers.svm import COSTS, GAMMAS, _choose, _held_out_folds
 
 both = pytest.mark.parametrize("kind", [cf.TunedSVC, cf.NearestNeighbor])
+every = pytest.mark.parametrize("kind", [cf.TunedSVC, cf.NearestNeighbor, LinearDiscriminant])
 
 
 def blobs(classes, n=200, seed=0):
@@ -18,7 +23,7 @@ def blobs(classes, n=200, seed=0):
     return X + np.random.default_rng(seed).standard_normal(X.shape), 3 * y + 1
 
 
-@both
+@every
 def test_estimator_checks(kind):
     assert len(check_estimator(kind(), on_skip=None)) > 40
 
@@ -29,6 +34,45 @@ def test_the_rule_decides_as_libsvm_does(classes):
     unseen, _ = blobs(classes, 3000, seed=1)
     expected = SVC(C=10, gamma=0.01, tol=1e-6).fit(X, y).predict(unseen)
     assert np.mean(cf.TunedSVC(10, 0.01).fit(X, y).predict(unseen) == expected) > 0.998
+
+
+@pytest.mark.parametrize("classes", [2, 3, 7])
+def test_the_svms_scores_are_scikit_learns(classes):
+    X, y = blobs(classes)
+    unseen, _ = blobs(classes, 500, seed=1)
+    expected = SVC(C=10, gamma=0.01, tol=1e-6).fit(X, y).decision_function(unseen)
+    found = cf.TunedSVC(10, 0.01).fit(X, y).decision_function(unseen)
+    assert found.shape == expected.shape
+    assert np.mean(np.abs(found - expected) < 0.01) > 0.995  # libsvm's tolerance can turn a vote
+
+
+def test_the_nearest_neighbors_shares_fall_with_the_squared_distance():
+    fitted = cf.NearestNeighbor().fit([[0], [-5], [3], [7]], list("aabc"))
+    expected = [np.array([36, 9, 1]) / 46, [0, 1, 0]]
+    np.testing.assert_allclose(fitted.predict_proba([[1], [3]]), expected, atol=1e-12)
+
+
+@every
+@pytest.mark.parametrize("classes", [2, 3])
+def test_scores_serve_scikit_learns_tools(kind, classes):
+    X, y = make_blobs(120, n_features=4, centers=classes, cluster_std=1.5, random_state=1)
+    calibrated = CalibratedClassifierCV(kind(), cv=2)
+    voter = kind() if hasattr(kind, "predict_proba") else calibrated
+    for tool in (
+        kind() if classes == 2 else voter,
+        calibrated,
+        VotingClassifier([("ours", voter)], voting="soft"),
+        StackingClassifier([("ours", kind())], cv=2),
+    ):
+        scoring = "roc_auc" if classes == 2 else "roc_auc_ovr"
+        assert cross_val_score(tool, X, y, cv=2, scoring=scoring).min() > 0.9
+
+
+@every
+def test_fitting_leaves_numpys_global_generator_alone(kind):
+    before = np.random.get_state()  # noqa: NPY002
+    kind().fit(*blobs(7))
+    np.testing.assert_equal(np.random.get_state(), before)  # noqa: NPY002
 
 
 def test_nearest_neighbor_agrees_with_scikit_learn_far_from_the_origin():

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from cubefold.classifiers.discriminant import LinearDiscriminant
@@ -9,6 +10,15 @@ def test_without_shrinkage_it_is_scikit_learn_s(rng):
     X, new = rng.normal(size=(120, 5)) + rng.normal(size=(4, 5))[labels], rng.normal(size=(500, 5))
     expected = LinearDiscriminantAnalysis().fit(X, labels).predict(new)
     np.testing.assert_array_equal(LinearDiscriminant(0).fit(X, labels).predict(new), expected)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_without_shrinkage_its_probabilities_are_scikit_learn_s(rng, classes):
+    labels = np.repeat(np.arange(classes), 40)
+    X, new = rng.normal(size=(len(labels), 5)) + labels[:, None], rng.normal(size=(50, 5))
+    expected = LinearDiscriminantAnalysis(solver="lsqr").fit(X, labels).predict_proba(new)
+    found = LinearDiscriminant(0).fit(X, labels).predict_proba(new)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_neither_a_band_s_unit_nor_a_group_s_size_matters(rng):

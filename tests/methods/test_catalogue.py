@@ -16,7 +16,7 @@ from benchmarks.inputs import draw_labels
 from benchmarks.tables.methods import description_table
 from cubefold.cli import main
 from cubefold.methods.base import CAPS
-from cubefold.model.catalogue import METHODS, describe_method, name_of
+from cubefold.model.catalogue import CLASSIFIERS, METHODS, describe_method, name_of
 from tests.simulated import simulate_fields
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -179,6 +179,13 @@ def test_the_input_is_left_alone(name):
     assert not np.shares_memory(features, spectra)
 
 
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
+def test_numpys_global_generator_is_left_alone(name, classifier):
+    before = np.random.get_state()  # noqa: NPY002
+    cf.fit(FIELDS.cube, FIELDS.labels, build(name), classifier).predict(FIELDS.cube)
+    np.testing.assert_equal(np.random.get_state(), before)  # noqa: NPY002
+
+
 def test_lost_positions_are_named(name):
     if not build(name).needs_positions:
         pytest.skip("it needs none")
@@ -266,5 +273,5 @@ def test_what_cannot_fit_in_memory_is_refused_with_its_setting(key, setting, rng
 
     monkeypatch.setattr(cf.Scene, "spectra", no_windows)
     monkeypatch.setattr("cubefold.data.pixels._gather_windows", None)
-    with pytest.raises(cf.CubefoldError, match=f"GB is free.*{setting}"):
+    with pytest.raises(cf.CubefoldError, match=f"B is free.*{setting}"):
         method.fit(scene.pixels(), np.arange(4800) % 2)

@@ -42,9 +42,12 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self, "rule_")
-        features = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
+        features = self._features(X)
         return self.classes_[self.rule_.decide(features)]
+
+    def _features(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self, "rule_")
+        return validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
 
     @abstractmethod
     def _learn(self, features: np.ndarray, labels: np.ndarray, groups: np.ndarray | None) -> Rule:

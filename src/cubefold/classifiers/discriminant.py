@@ -1,13 +1,14 @@
-"""A linear discriminant in which every group, and every class, has the same say."""
+"""A linear discriminant in which every group, and every class, has the same weight."""
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
 from sklearn.covariance import ledoit_wolf_shrinkage
 
 from cubefold.arrays.order import class_blocks
 from cubefold.classifiers.base import RuleClassifier
 from cubefold.solvers.eigen import Shrinkage
 from cubefold.stages.discriminant import DiscriminantRule
-from cubefold.stages.protocol import Rule
 
 LEAST_SHRINKAGE = 1e-6
 
@@ -23,11 +24,26 @@ class LinearDiscriminant(RuleClassifier):
         A larger class is thinned evenly to this.
     """
 
+    rule_: DiscriminantRule
+
     def __init__(self, shrinkage: Shrinkage = "auto", *, max_class_size: int | None = None) -> None:
         self.shrinkage = shrinkage
         self.max_class_size = max_class_size
 
-    def _learn(self, features: np.ndarray, labels: np.ndarray, groups: np.ndarray | None) -> Rule:
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Scores of shape (n, classes); for two classes, the second's log-odds, of shape (n,)."""
+        features = self._features(X)
+        scores = self.rule_.scores(features)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The posterior probabilities, of shape (n, classes)."""
+        features = self._features(X)
+        return softmax(self.rule_.scores(features), axis=1)
+
+    def _learn(
+        self, features: np.ndarray, labels: np.ndarray, groups: np.ndarray | None
+    ) -> DiscriminantRule:
         _, units, sizes = np.unique(
             labels if groups is None else groups, return_inverse=True, return_counts=True
         )

@@ -1,10 +1,11 @@
 """An RBF support vector machine that chooses its own C and width."""
 
 import warnings
-from itertools import combinations, product
+from itertools import product
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import config_context
 from sklearn.svm import SVC
 
@@ -46,6 +47,7 @@ class TunedSVC(RuleClassifier):
         The settings that were used.
     """
 
+    rule_: SupportVectorRule
     allowed: ClassVar = {"C": POSITIVE.or_(None), "gamma": POSITIVE.or_(None)}
 
     def __init__(
@@ -58,6 +60,16 @@ class TunedSVC(RuleClassifier):
         self.C = C
         self.gamma = gamma
         self.max_class_size = max_class_size
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """``SVC``'s "ovr" values, of shape (n, classes); for two, the second's margin, (n,).
+
+        As with ``SVC``, where the votes tie, ``predict`` takes the first of the tied classes,
+        which need not have the highest value.
+        """
+        features = self._features(X)
+        scores = self.rule_.scores(features)
+        return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def _learn(self, features: np.ndarray, labels: np.ndarray, groups: np.ndarray | None) -> Rule:
         if labels[-1] == 0:
@@ -78,17 +90,17 @@ def support_vector_rule(
 ) -> SupportVectorRule:
     """Train libsvm, and lay its result out for prediction by matrix products."""
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        machine = SVC(C=cost, gamma=gamma).fit(features - middle_row(features), labels)
+        # Without a seed, which only its probabilities use, SVC draws from NumPy's global generator.
+        machine = SVC(C=cost, gamma=gamma, random_state=0)
+        machine.fit(features - middle_row(features), labels)
     count = len(machine.classes_)
     classes = np.repeat(np.arange(count), machine.n_support_)
     weights, biases = np.zeros((count, len(classes))), np.zeros((count, count))
-    for own in range(count):
-        rivals, members = np.arange(count) != own, classes == own
-        weights[np.ix_(rivals, members)] = np.abs(machine.dual_coef_[:, members])
+    # libsvm leaves out each vector's own class.
+    weights.T[classes[:, None] != np.arange(count)] = np.abs(machine.dual_coef_).T.ravel()
     # scikit-learn flips the sign for two classes only.
-    intercepts = -machine.intercept_ if count == 2 else machine.intercept_
-    for (first, second), bias in zip(combinations(range(count), 2), intercepts, strict=True):
-        biases[first, second], biases[second, first] = bias, -bias
+    biases[np.triu_indices(count, 1)] = -machine.intercept_ if count == 2 else machine.intercept_
+    biases -= biases.T
     return SupportVectorRule(features[machine.support_], classes, weights, biases, float(gamma))
 
 
@@ -160,7 +172,7 @@ class _Trial:
         cost = np.inf if cost > self._largest_weight else cost
         if cost not in self._errors:
             with config_context(assume_finite=True, skip_parameter_validation=True):
-                machine = SVC(C=cost, kernel="precomputed").fit(*self._train)
+                machine = SVC(C=cost, kernel="precomputed", random_state=0).fit(*self._train)
                 self._errors[cost] = int((machine.predict(self._test[0]) != self._test[1]).sum())
             if (largest := np.abs(machine.dual_coef_).max()) < cost:
                 self._largest_weight, self._errors[np.inf] = largest, self._errors[cost]
