@@ -7,6 +7,7 @@ import pytest
 
 import cubefold as cf
 from benchmarks.tlapslrg import patches
+from cubefold.arrays.device import to_device
 from cubefold.graphs import sparse_low_rank
 from cubefold.solvers.splitting import Splitting
 
@@ -90,3 +91,10 @@ def test_missing_pytorch_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(cf.CubefoldError, match="gpu extra"):
         cf.graphs.sparse_low_rank_graph(np.eye(3), device="cuda")
+
+
+def test_the_vote_of_many_classes_agrees_with_numpys(device, rng):
+    X, new = rng.normal(size=(160, 4)), rng.normal(size=(300, 4))
+    rule = cf.TunedSVC(10, 0.5).fit(X, np.arange(160) % 40).rule_
+    found = rule.decide_with_confidence(to_device(new, device))
+    np.testing.assert_allclose(found, rule.decide_with_confidence(new), atol=1e-6)
