@@ -18,7 +18,7 @@ from benchmarks.plain import rivals, ssrshe, tensor_lpp, tlapslrg
 from cubefold.arrays.scale import typical_peak
 from cubefold.arrays.threads import threads_for
 from cubefold.solvers.eigen import top_eigenpairs
-from cubefold.spatial.surroundings import learn_weighted_mean
+from cubefold.spatial.windows import learn_weighted_mean
 
 SHRINKAGE = 0.01
 """The same on both sides, as the plain versions need some and cannot choose it."""

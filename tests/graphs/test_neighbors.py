@@ -98,9 +98,9 @@ def test_ties_go_to_the_earlier_row_in_any_units(counts, k, gain):
 def test_pruning_rules_out_most_rows(rng, monkeypatch):
     compared, nearest = [], search.Search._nearest
 
-    def counting(self, asking, among, k):
-        compared.append(len(asking) * len(among))
-        return nearest(self, asking, among, k)
+    def counting(self, query_rows, among, k):
+        compared.append(len(query_rows) * len(among))
+        return nearest(self, query_rows, among, k)
 
     monkeypatch.setattr(search.Search, "_nearest", counting)
     nearest_neighbors(rng.random((3000, 3)) @ rng.random((3, 40)), 5)

@@ -6,7 +6,7 @@ from scipy.linalg import eigh, subspace_angles
 
 import cubefold as cf
 from benchmarks.plain import rivals
-from cubefold.spatial.surroundings import learn_weighted_mean
+from cubefold.spatial.windows import learn_weighted_mean
 
 
 def assert_top_directions(method, large, small, count=3):

@@ -23,8 +23,8 @@ def lift(rows: np.ndarray, centre: np.ndarray | float, dtype: DTypeLike = np.flo
     return lifted
 
 
-def partners(lifted: np.ndarray) -> np.ndarray:
-    """The columns for which ``others @ partners(lifted)`` holds the squared distances."""
+def distance_columns(lifted: np.ndarray) -> np.ndarray:
+    """The columns for which ``others @ distance_columns(lifted)`` holds the squared distances."""
     swapped = -2 * lifted
     swapped[:, -2], swapped[:, -1] = 1, lifted[:, -2]
     return swapped.T

@@ -57,7 +57,9 @@ def class_graphs(
     own = same_class_neighbors(rows, sorted_labels, n_same)
     search, numbers = Search(rows), np.arange(n)
     sides = [(numbers[block], np.delete(numbers, block)) for block in class_blocks(sorted_labels)]
-    other = [search.nearest(asking, rest, min(n_other, len(rest))) for asking, rest in sides]
+    other = [
+        search.nearest(query_rows, rest, min(n_other, len(rest))) for query_rows, rest in sides
+    ]
     return distance_graph(own), distance_graph(*other)
 
 
@@ -85,7 +87,7 @@ def require_links(n_rows: int, n_neighbors: int) -> None:
 
 def neighbor_graph(indices: np.ndarray, weights: np.ndarray) -> csr_array:
     """Link i and j where either is the other's neighbour, by the larger weight."""
-    return _either_way(one_way_graph(indices, weights))
+    return _symmetrise(one_way_graph(indices, weights))
 
 
 def one_way_graph(indices: np.ndarray, weights: np.ndarray) -> csr_array:
@@ -114,7 +116,7 @@ def distance_graph(*found: Neighbors) -> csr_array:
         starts = links.searchsorted(n * np.arange(n + 1))
         return csr_array((dense[links], links % n, starts), shape=(n, n))
     parts = distances + tiny, indices, np.concatenate([[0], np.cumsum(counts)])
-    graph = _either_way(csr_array(parts, shape=(n, n)))
+    graph = _symmetrise(csr_array(parts, shape=(n, n)))
     graph.data -= tiny
     return graph
 
@@ -169,7 +171,7 @@ def _check_room(links: int, setting: str = "n_neighbors") -> None:
     require_memory(BYTES_PER_LINK * links, f"A graph of {links:,} links", f"Lower {setting}.")
 
 
-def _either_way(one_way: csr_array) -> csr_array:
+def _symmetrise(one_way: csr_array) -> csr_array:
     return one_way.maximum(one_way.T).tocsr()
 
 

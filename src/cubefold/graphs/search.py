@@ -13,7 +13,7 @@ import numpy as np
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks
 from cubefold.arrays.copies import earlier_equals, first_copies
-from cubefold.arrays.lifting import lift, middle_row, partners
+from cubefold.arrays.lifting import distance_columns, lift, middle_row
 from cubefold.arrays.order import evenly
 from cubefold.arrays.threads import thread_map
 
@@ -55,10 +55,10 @@ class Search:
         cells = None if sketch is None else _Cells(sketch, among)
         found = Neighbors(np.empty((len(queries), k), np.intp), np.empty((len(queries), k)))
 
-        def answer(group: np.ndarray) -> None:
-            asking = queries[group]
-            near = among if cells is None else self._prune(asking, cells, k)
-            found.indices[group], found.distances[group] = self._nearest(asking, near, k)
+        def search_group(group: np.ndarray) -> None:
+            query_rows = queries[group]
+            near = among if cells is None else self._prune(query_rows, cells, k)
+            found.indices[group], found.distances[group] = self._nearest(query_rows, near, k)
 
         if sketch is None and len(queries) * max(len(among), TILE) <= 4 * TILE**2:
             groups = [np.arange(len(queries))]  # in one product, which BLAS shares out
@@ -66,7 +66,9 @@ class Search:
             groups = np.array_split(np.arange(len(queries)), 1 + len(queries) // GROUP)
         else:
             groups = _groups(sketch[queries])
-        thread_map(answer, groups if len(queries) * k else [], description="Finding neighbours")
+        thread_map(
+            search_group, groups if len(queries) * k else [], description="Finding neighbours"
+        )
         return found
 
     @cached_property
@@ -82,30 +84,34 @@ class Search:
             return None
         return lift(centred @ axes.astype(centred.dtype), 0.0, centred.dtype)
 
-    def _prune(self, asking: np.ndarray, cells: "_Cells", k: int) -> np.ndarray:
+    def _prune(self, query_rows: np.ndarray, cells: "_Cells", k: int) -> np.ndarray:
         """The rows in the cells that may be among the k nearest of any query."""
-        queries, sketches = self._lifted[asking], cells.sketch[asking]
+        queries, sketches = self._lifted[query_rows], cells.sketch[query_rows]
         gaps = cells.squared_gaps(sketches)
         seeds = cells.rows(np.argsort(gaps.sum(axis=1))[: 2 + 8 * k // GROUP])
-        kth = np.partition(partners(queries).T @ self._lifted[seeds].T, k - 1)[:, k - 1]
+        kth = np.partition(distance_columns(queries).T @ self._lifted[seeds].T, k - 1)[:, k - 1]
         reach = _reach(kth, queries, errors=2 + AXES**0.5)  # each axis adds an error of its own
         near = cells.rows(np.flatnonzero((gaps <= reach).any(axis=1)))
-        beyond = partners(sketches).T
+        beyond = distance_columns(sketches).T
         beyond[:, -1] -= reach
         tiles = (cells.sketch.take(near[tile], axis=0) for tile in blocks(len(near), 1, TILE))
         return near[np.concatenate([(beyond @ tile.T).min(axis=0) for tile in tiles]) <= 0]
 
-    def _nearest(self, asking: np.ndarray, among: np.ndarray, k: int) -> Neighbors:
-        step = len(among) if len(asking) > GROUP else max(TILE, 8 * k)
+    def _nearest(self, query_rows: np.ndarray, among: np.ndarray, k: int) -> Neighbors:
+        step = len(among) if len(query_rows) > GROUP else max(TILE, 8 * k)
         tiles = [among[tile] for tile in blocks(len(among), 1, step)]
-        usual = len(asking) * (2 * k + 32)
-        pairs = _shortlist(self._lifted[asking], (self._lifted[tile] for tile in tiles), k, usual)
+        usual = len(query_rows) * (2 * k + 32)
+        pairs = _shortlist(
+            self._lifted[query_rows], (self._lifted[tile] for tile in tiles), k, usual
+        )
         if pairs is None:  # the rows are closer together than float32 can tell
-            precise = (lift(self._rows[rows], self._rows[asking[0]]) for rows in (asking, *tiles))
+            precise = (
+                lift(self._rows[rows], self._rows[query_rows[0]]) for rows in (query_rows, *tiles)
+            )
             pairs = _shortlist(next(precise), precise, k, np.inf)
         assert pairs is not None
         query, row = pairs[0], among[pairs[1]]
-        return _first(k, query, row, measure_pairs(self._rows, asking[query], row))
+        return _first(k, query, row, measure_pairs(self._rows, query_rows[query], row))
 
 
 def measure_pairs(rows: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -180,7 +186,7 @@ def _shortlist(
     The rows are dealt into bins. The k-th least of the bins' minima bounds the k-th distance,
     and only the bins with a minimum within that bound are looked at again.
     """
-    columns, n_bins = partners(queries), max(64, 4 * k)
+    columns, n_bins = distance_columns(queries), max(64, 4 * k)
     least = np.full((n_bins, len(queries)), np.inf, queries.dtype)
     kept: tuple[np.ndarray, ...] = (np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))
     start = 0

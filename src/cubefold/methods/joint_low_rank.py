@@ -30,7 +30,7 @@ from cubefold.solvers.eigen import (
     principal_directions,
 )
 from cubefold.solvers.joint_low_rank import joint_low_rank
-from cubefold.solvers.low_rank import LowRankSolver, warn_unless
+from cubefold.solvers.low_rank import LowRankSolver, warn_unless_converged
 
 PCA_MARGIN = 1.2
 """By default PCA keeps at most this many directions for each component."""
@@ -146,11 +146,11 @@ class JointLowRankProjection(LinearEmbedding):
             tol=self.tol,
             max_iter=self.max_iter,
         )
-        warn_unless(converged, self.max_iter)
+        warn_unless_converged(converged, self.max_iter)
         self.pca_components_, self.n_iter_ = len(axes), len(self.objective_)
         components = fix_signs(P.T @ axes)
-        spread, tightness = (np.sum(components @ S * components, axis=1) for S in (total, local))
-        return Directions(components, spread / np.maximum(tightness, NULL * spread), 0.0)
+        spread, local_spread = (np.sum(components @ S * components, axis=1) for S in (total, local))
+        return Directions(components, spread / np.maximum(local_spread, NULL * spread), 0.0)
 
     def _principal_axes(self, total: np.ndarray) -> tuple[np.ndarray, int]:
         """The directions that PCA keeps, and how many components to find among them."""

@@ -7,7 +7,7 @@ from cubefold.methods.base import Training
 from cubefold.methods.linear import LinearEmbedding
 from cubefold.scatter.classes import total_scatter
 from cubefold.solvers.eigen import Directions, ScatterPair, Shrinkage, top_directions
-from cubefold.spatial.surroundings import window_scatter
+from cubefold.spatial.windows import window_scatter
 
 
 class LPSNPE(LinearEmbedding):

@@ -11,7 +11,7 @@ from cubefold.methods.linear import LinearEmbedding
 from cubefold.parameters import POSITIVE
 from cubefold.scatter.graph import reconstruction_scatters
 from cubefold.solvers.eigen import ScatterPair, Shrinkage
-from cubefold.solvers.low_rank import MAX_ITER, TOL, LowRankSolver, warn_unless
+from cubefold.solvers.low_rank import MAX_ITER, TOL, LowRankSolver, warn_unless_converged
 
 
 class LSPP(LinearEmbedding):
@@ -73,6 +73,6 @@ class LSPP(LinearEmbedding):
         costs = np.where(np.eye(len(X), dtype=bool), np.inf, self.sparse_penalty)
         Z = solver.solve(X, costs, self.error_penalty)
         np.fill_diagonal(Z, 0)
-        warn_unless(solver.converged, self.max_iter)
+        warn_unless_converged(solver.converged, self.max_iter)
         self.n_iter_ = solver.n_iter
         return reconstruction_scatters(X, Z.T)

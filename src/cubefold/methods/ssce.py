@@ -11,7 +11,7 @@ from cubefold.methods.base import Training
 from cubefold.methods.linear import LinearEmbedding
 from cubefold.scatter.graph import reconstruction_scatters
 from cubefold.solvers.eigen import ScatterPair, Shrinkage
-from cubefold.spatial.surroundings import closeness, window_means
+from cubefold.spatial.windows import spatial_affinity, window_means
 
 
 class SSCE(LinearEmbedding):
@@ -62,6 +62,6 @@ class SSCE(LinearEmbedding):
         indices = nearest_neighbors(compared, self.n_neighbors).indices
         weights = reconstruction_weights(X, indices)
         if pixels is not None:
-            extra = closeness(pixels, indices, self.window) / indices.shape[1]
+            extra = spatial_affinity(pixels, indices, self.window) / indices.shape[1]
             weights = (weights + extra) / (1 + extra.sum(axis=1, keepdims=True))
         return reconstruction_scatters(X, one_way_graph(indices, weights))

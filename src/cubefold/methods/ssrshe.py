@@ -16,7 +16,7 @@ from cubefold.scatter.classes import total_scatter, towards_diagonal
 from cubefold.scatter.graph import laplacian_scatter
 from cubefold.solvers.eigen import Directions, ScatterPair, Shrinkage, top_directions
 from cubefold.solvers.sparse_coding import require_codes
-from cubefold.spatial.surroundings import (
+from cubefold.spatial.windows import (
     filter_at,
     learn_weighted_mean,
     window_means,

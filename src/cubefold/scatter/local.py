@@ -3,7 +3,7 @@
 import numpy as np
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks
-from cubefold.arrays.lifting import lift, middle_row, partners
+from cubefold.arrays.lifting import distance_columns, lift, middle_row
 from cubefold.arrays.order import class_batches, class_blocks
 from cubefold.arrays.threads import thread_map
 from cubefold.scatter.classes import means_and_between
@@ -44,7 +44,7 @@ def _local_pull(centred: np.ndarray, labels: np.ndarray, widths: np.ndarray) -> 
     scaled = lifted * sharpness
     pull, degrees = np.empty_like(lifted), np.zeros(len(centred))
     for strip in blocks(len(centred), 1, STRIP):
-        affinity = (partners(lifted[strip]).T * -sharpness[strip]) @ scaled[: strip.stop].T
+        affinity = (distance_columns(lifted[strip]).T * -sharpness[strip]) @ scaled[: strip.stop].T
         np.exp(np.clip(affinity, -200, 0, out=affinity), out=affinity)
         affinity[:, strip] = np.tril(affinity[:, strip], -1)
         if labels[0] != labels[-1]:
@@ -82,7 +82,7 @@ def nonparametric_scatters(samples: np.ndarray, sorted_labels: np.ndarray) -> Sc
 
 def _from_local_means(lifted: np.ndarray, members: np.ndarray) -> np.ndarray:
     """Each lifted sample less its local mean of the members; 0 where all are its duplicates."""
-    differences, columns = np.empty((len(lifted), lifted.shape[1] - 2)), partners(members)
+    differences, columns = np.empty((len(lifted), lifted.shape[1] - 2)), distance_columns(members)
     for strip in blocks(len(lifted), 8 * len(members), max(CACHE_BYTES, 8 * len(members) * STRIP)):
         own = lifted[strip]
         weights = own @ columns

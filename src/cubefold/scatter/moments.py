@@ -63,7 +63,7 @@ def pooled_moments(
 ) -> Moments:
     """The moments of about ``n_rows`` rows near 0, which ``read`` yields from the parts."""
 
-    def add_up(own: Sequence[Part]) -> tuple[int, np.ndarray, np.ndarray]:
+    def accumulate(own: Sequence[Part]) -> tuple[int, np.ndarray, np.ndarray]:
         count, sums, products = 0, np.zeros(size), np.zeros((size, size))
         for rows in (block for part in own for block in read(part)):
             count += len(rows)
@@ -72,7 +72,7 @@ def pooled_moments(
         return count, sums, products
 
     tasks = _count_tasks(n_rows, size)
-    totals = thread_map(add_up, [parts[first::tasks] for first in range(tasks)])
+    totals = thread_map(accumulate, [parts[first::tasks] for first in range(tasks)])
     count, sums, products = (reduce(iadd, each) for each in zip(*totals, strict=True))
     mean = sums / max(1, count)
     return Moments(count, mean, products - count * np.outer(mean, mean))

@@ -80,7 +80,7 @@ def _code(
         _all_slopes(gram, target, multiplier, support, size, slopes)
         for a in range(size):
             slopes[members[a]] = 0
-        shortlist = _worst(slopes, limits, nearness)
+        shortlist = _largest_violations(slopes, limits, nearness)
         if not len(shortlist):
             return True
         for _ in range(len(shortlist)):
@@ -133,7 +133,7 @@ def _all_slopes(
 
 
 @compiled
-def _worst(slopes: np.ndarray, limits: np.ndarray, nearness: np.ndarray) -> np.ndarray:
+def _largest_violations(slopes: np.ndarray, limits: np.ndarray, nearness: np.ndarray) -> np.ndarray:
     """The samples whose slopes pass their limits the most. Overwrites the slopes."""
     for j in range(len(slopes)):
         slopes[j] = (abs(slopes[j]) - limits[j]) * nearness[j]

@@ -18,7 +18,7 @@ BYTES_PER_PAIR = 100
 """The peak memory of the solver and its callers, for each entry of Z."""
 
 
-def warn_unless(converged: bool, max_iter: int) -> None:
+def warn_unless_converged(converged: bool, max_iter: int) -> None:
     if not converged:
         from sklearn.exceptions import ConvergenceWarning
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from cubefold.arrays.device import Array, namespace, to_device
 from cubefold.solvers.quadratic_fit import QuadraticFit
-from cubefold.solvers.splitting import Copy, Splitting, norm, precision
+from cubefold.solvers.splitting import Splitting, SplitVariable, norm, precision
 
 WARM_UP = 12
 """At most this many cheap iterations go by before the costly nuclear norm joins in."""
@@ -26,7 +26,7 @@ ROUND = 4
 SMALL_NORM = 0.1
 """Below this norm W is all but zero, and errors are measured against this instead."""
 
-STRAY = 1e-3
+OFF_SUPPORT = 1e-3
 """The most of W's absolute weight that may lie on entries that ought to be zero."""
 
 BIASES = (1.5, 1.0)
@@ -97,7 +97,7 @@ def self_representation(
 
     limits = [(0.1 * fit.smoothing + step / 100, step) for step in steps]
     converged = _search(admm, iterate, tol, max_iter, limits)
-    _clear_strays(admm, iterate, STRAY * min(1, 200 * tol), max_iter)
+    _enforce_support(admm, iterate, OFF_SUPPORT * min(1, 200 * tol), max_iter)
     return Representation(to_device(admm.weights, "cpu").astype(np.float64), admm.n_iter, converged)
 
 
@@ -119,7 +119,9 @@ def _search(
     return False
 
 
-def _balance_steps(admm: Splitting, earlier: list[Copy], length: int, limits: Limits) -> None:
+def _balance_steps(
+    admm: Splitting, earlier: list[SplitVariable], length: int, limits: Limits
+) -> None:
     """A good step is how far a multiplier has moved in the round, over how far its copy has."""
     changes = np.ones(len(earlier))
     for index, (now, then) in enumerate(zip(admm.copies, earlier, strict=True)):
@@ -135,7 +137,9 @@ def _balance_steps(admm: Splitting, earlier: list[Copy], length: int, limits: Li
             copy.step *= change
 
 
-def _clear_strays(admm: Splitting, iterate: Callable[[], None], most: float, max_iter: int) -> None:
+def _enforce_support(
+    admm: Splitting, iterate: Callable[[], None], most: float, max_iter: int
+) -> None:
     """Raise the sparse copy's step until W all but shares its zeros. That hardly moves W."""
     xp, start = namespace(admm.weights), admm.n_iter
     while admm.n_iter < max_iter:

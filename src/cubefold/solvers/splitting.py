@@ -22,7 +22,7 @@ Fit = Callable[[Array, float], Array]
 RELAXATION = 1.6
 
 
-class Copy:
+class SplitVariable:
     """One norm's copy of W, with its step size μ and its multiplier, a subgradient of that norm.
 
     ``gap`` is how far the copy was from W when the multiplier last changed.
@@ -56,14 +56,17 @@ class Splitting:
     Attributes
     ----------
     weights : array of shape (n, n)
-    sparse, low_rank : Copy
-    copies : list of Copy
+    sparse, low_rank : SplitVariable
+    copies : list of SplitVariable
         Those in use: without a nuclear norm, only the sparse one.
     """
 
     def __init__(self, start: Array, sparse_step: float, low_rank_step: float) -> None:
         self.weights = start
-        self.sparse, self.low_rank = Copy(start, sparse_step), Copy(start, low_rank_step)
+        self.sparse, self.low_rank = (
+            SplitVariable(start, sparse_step),
+            SplitVariable(start, low_rank_step),
+        )
         self.copies = [self.sparse]
         self.threshold = TrackedThreshold()
         self.n_iter, self._decomposed_at, self._patience = 0, -inf, 0.9

@@ -57,14 +57,14 @@ def embed_modes(
             new = solved.components
             if orthonormal:
                 new = fix_signs(np.linalg.qr(new.T).Q.T)
-            turn = max(turn, _turn(factors[mode], new))
+            turn = max(turn, _subspace_distance(factors[mode], new))
             factors[mode], shrinkages[mode] = new, solved.shrinkage
         if turn <= tol or len(factors) == 1:
             return TensorFactors([f for f in factors if f is not None], shrinkages, sweep, True)
     return TensorFactors([f for f in factors if f is not None], shrinkages, max_sweeps, False)
 
 
-def _turn(old: np.ndarray | None, new: np.ndarray) -> float:
+def _subspace_distance(old: np.ndarray | None, new: np.ndarray) -> float:
     """The sine of the largest angle between two factors' subspaces."""
     if old is None or old.shape != new.shape:
         return 1.0

@@ -21,7 +21,7 @@ def window_scatter(pixels: Pixels, window: int) -> np.ndarray:
     bands = pixels.shape[1]
     scatter = np.zeros((bands, bands))
     for batch in _window_batches(pixels, window):
-        differences, distances = _departures(batch)
+        differences, distances = _centre_differences(batch)
         weights = heat_weights(distances)
         differences *= np.sqrt(weights / weights.sum(axis=1, keepdims=True))[..., None]
         flat = differences.reshape(-1, bands)
@@ -32,7 +32,9 @@ def window_scatter(pixels: Pixels, window: int) -> np.ndarray:
 def learn_weighted_mean(pixels: Pixels, window: int) -> WeightedMean:
     """A filter whose width is the median distance from a pixel to the others in its window."""
     some = pixels[evenly(len(pixels), PIXELS_FOR_WIDTH)]
-    distances = np.concatenate([_departures(batch)[1] for batch in _window_batches(some, window)])
+    distances = np.concatenate(
+        [_centre_differences(batch)[1] for batch in _window_batches(some, window)]
+    )
     distances = distances[np.isfinite(distances) & (distances > 0)]
     spectra = np.asarray(some, np.float64)
     # Flat windows show no noise, so whatever differs is an edge.
@@ -51,7 +53,7 @@ def window_means(pixels: Pixels, window: int) -> np.ndarray:
     return filter_at(pixels, learn_weighted_mean(pixels, window))
 
 
-def closeness(pixels: Pixels, others: np.ndarray, width: float) -> np.ndarray:
+def spatial_affinity(pixels: Pixels, others: np.ndarray, width: float) -> np.ndarray:
     """exp(−p² / (2 width²)) for the rows ``others[i]``, p pixels from row i; 0 across scenes."""
     down, across, scenes = (
         each[others].astype(np.float64) - each[:, None]
@@ -75,7 +77,7 @@ def _window_batches(pixels: Pixels, window: int) -> Iterator[np.ndarray]:
             yield windows[block].astype(np.float64, copy=False)
 
 
-def _departures(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _centre_differences(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each neighbour less its window's centre, and its distance. With no data: 0 and infinity."""
     differences = windows.reshape(len(windows), -1, windows.shape[-1])
     differences -= differences[:, differences.shape[1] // 2, None].copy()

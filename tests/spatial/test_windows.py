@@ -3,7 +3,12 @@ import pytest
 
 import cubefold as cf
 from benchmarks.plain import ssrshe as plain
-from cubefold.spatial.surroundings import closeness, filter_at, learn_weighted_mean, window_scatter
+from cubefold.spatial.windows import (
+    filter_at,
+    learn_weighted_mean,
+    spatial_affinity,
+    window_scatter,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -56,5 +61,5 @@ def test_flat_windows_give_a_filter_that_keeps_edges():
 def test_pixels_of_different_scenes_are_not_close(cubes):
     scenes = tuple(map(cf.Scene, cubes))
     pixels = cf.Pixels(scenes, np.array([0, 3, 0]), np.array([0, 4, 0]), np.array([0, 0, 1]))
-    near = closeness(pixels, np.array([[1, 2], [0, 2], [0, 1]]), width=5)
+    near = spatial_affinity(pixels, np.array([[1, 2], [0, 2], [0, 1]]), width=5)
     np.testing.assert_allclose(near, [[np.exp(-0.5), 0], [np.exp(-0.5), 0], [0, 0]])
