@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -13,10 +13,15 @@ from typing import Any, TypeVar
 import numpy  # noqa: F401  (the controller sees only the libraries that are already loaded)
 from threadpoolctl import ThreadpoolController
 
+from cubefold.arrays.memory_limits import memory_limits
+from cubefold.errors import CubefoldError
 from cubefold.progress import track
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+WORTH_THREADS = 800
+"""A smaller matrix is decomposed as fast on one thread."""
 
 _lock = threading.Lock()
 _limits: list[int] = []
@@ -26,7 +31,8 @@ _unlimited: dict[str, int] = {}
 
 def _blas() -> list[Any]:
     """NumPy's BLAS, and SciPy's once that is loaded."""
-    return _find_blas("scipy.linalg._flapack" in sys.modules)
+    # A module is listed as soon as its import starts, but has the function only afterwards.
+    return _find_blas(hasattr(sys.modules.get("scipy.linalg"), "eigh"))
 
 
 @cache
@@ -57,6 +63,14 @@ def _change_limits(change: Callable[[int], None], threads: int) -> None:
                 library.set_num_threads(wanted)
         if not _limits:
             _unlimited.clear()
+
+
+def threads_for(size: int) -> AbstractContextManager[None]:
+    """Hold BLAS to one thread, unless square matrices of this size gain from more.
+
+    NumPy and SciPy each have a BLAS. Once woken, its threads spin, and slow all other work.
+    """
+    return limit_blas(1) if size < WORTH_THREADS else nullcontext()
 
 
 def usable_cores() -> int:
@@ -93,8 +107,15 @@ def thread_map(
     with limit_blas(max(1, usable_cores() // workers)):
         pool, context = ThreadPoolExecutor(workers), copy_context()
         try:
-            # In the caller's context, a task's messages reach the caller's listener.
-            results = pool.map(lambda task: context.copy().run(work, task), tasks)
+            try:
+                # In the caller's context, a task's messages reach the caller's listener.
+                results = pool.map(lambda task: context.copy().run(work, task), tasks)
+            except RuntimeError as error:  # not a task's: those come with the results
+                under = "".join(f" under {limit}" for limit in memory_limits()[:1])
+                raise CubefoldError(
+                    f"Cannot start {workers} threads{under}. Allow the process more memory or "
+                    "threads, or set OMP_NUM_THREADS=1."
+                ) from error
             return list(track(results, description, len(tasks)))
         finally:
             pool.shutdown(cancel_futures=True)

@@ -19,7 +19,7 @@ LEAST_SQUARE = 0.1
 
 @dataclass(frozen=True)
 class Member:
-    """An ensemble member with two scores, both from distances to labelled pixels in units of the spread within classes.
+    """An ensemble member. Its two scores come from whitened distances to labelled pixels.
 
     One is how near the nearest label of each class is. The other is a kernel ridge regression of
     the classes, with the kernel exp(−distance / width).

@@ -1,4 +1,4 @@
-"""A method and its classifier before they are trained: ours by name, or any of scikit-learn's kind."""
+"""A method and its classifier before training: ours by name, or any of scikit-learn's kind."""
 
 from __future__ import annotations
 

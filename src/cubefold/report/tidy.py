@@ -88,7 +88,7 @@ def sweeps(comparison: ComparisonResults) -> Rows:
                     yield [sweep.split, method, *[*where, None, None][:4], *_run_cells(run)]
 
 
-TABLES: dict[str, Callable[[Comparison], Rows]] = {
+TABLES: dict[str, Callable[[ComparisonResults], Rows]] = {
     table.__name__: table for table in (summary, runs, classes, confusion, sweeps)
 }
 
