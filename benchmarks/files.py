@@ -3,6 +3,7 @@
 import gzip
 import json
 import warnings
+import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,6 @@ import pandas as pd
 import rasterio
 import spectral
 import tifffile
-from isal import isal_zlib
 from PIL import Image
 from rasterio.features import rasterize
 from scipy.io import loadmat, savemat
@@ -88,14 +88,12 @@ def _envi(folder: Path, cube: np.ndarray, title: str) -> Iterator[Job]:
         return lines.reshape(len(cube), cube.shape[2], -1).transpose(0, 2, 1)
 
     packed = folder / "packed.img"
-    yield _read(f"ENVI gzip {title}", packed, "gzip and NumPy", by_gzip, _unpacking(packed, 0))
+    yield _read(f"ENVI gzip {title}", packed, "gzip and NumPy", by_gzip, _unpacking(packed))
 
 
-def _unpacking(path: Path, start: int) -> Limit:
+def _unpacking(path: Path) -> Limit:
     """A file that is one compressed stream can be read no faster than one core unpacks it."""
-    packed = path.read_bytes()[start:]
-    size = len(isal_zlib.decompress(packed, wbits=47))
-    return "ISA-L's inflate", partial(isal_zlib.decompress, packed, wbits=47, bufsize=size)
+    return "zlib's inflate", partial(zlib.decompress, path.read_bytes(), wbits=47)
 
 
 def _renaming(name: str, save: Callable[[str], object], path: Path) -> Limit:
@@ -127,8 +125,7 @@ def _other_cubes(folder: Path, cube: np.ndarray, title: str) -> Iterator[Job]:
         savemat(folder / f"{how}.mat", {"cube": cube}, do_compression=packed)
         name = f"{how} {title}"
         path, copying = folder / f"{how}.mat", None if packed else _copying(cube)
-        limit = copying or _unpacking(path, 136)
-        yield _read(f"MATLAB {name}", path, "SciPy", lambda p: loadmat(p)["cube"], limit)
+        yield _read(f"MATLAB {name}", path, "SciPy", lambda p: loadmat(p)["cube"])
         with h5py.File(folder / f"{how}.h5", "w") as file:
             file.create_dataset("cube", data=cube, compression=1 if packed else None)
         yield _read(f"HDF5 {name}", folder / f"{how}.h5", "h5py", _by_h5py, copying)

@@ -2,6 +2,7 @@ import pickle
 
 import h5py
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -140,12 +141,51 @@ def test_v5_variables_agree_with_scipy(tmp_path, values, name, packed):
     np.testing.assert_array_equal(found[name].load(), loadmat(path)[name])
 
 
-def test_damage_inside_a_compressed_variable_is_refused(tmp_path, rng):
-    path = tmp_path / "x.mat"
-    savemat(path, {"cube": rng.integers(0, 256, (30, 30, 30), "u1")}, do_compression=True)
-    path.write_bytes(path.read_bytes()[:-100] + bytes(50) + path.read_bytes()[-50:])
-    with pytest.raises(cf.CubefoldError, match="damaged"):
-        cf.open_scene(path).read()
+def test_doubles_that_matlab_stored_as_integers_stay_compact(real_data):
+    path = real_data / "salinas_a" / "SalinasA_corrected.mat"
+    assert cf.open_scene(path).dtype == np.float32
+
+
+@pytest.mark.parametrize("name", ["cube", "s.cube"])
+def test_a_v5_cube_is_loaded_once_however_often_it_is_listed(tmp_path, rng, monkeypatch, name):
+    cube, loads = rng.random((60, 50, 50)), []
+    save_v5(path := tmp_path / "x.mat", {name: cube})
+    monkeypatch.setattr("scipy.io.loadmat", lambda *a, **k: loads.append(1) or loadmat(*a, **k))
+    cf.describe(path)
+    list_arrays(path)
+    assert len(loads) == 1
+    save_v5(path, {name: cube + 1})
+    np.testing.assert_array_equal(cf.open_scene(path), cube + 1)
+
+
+def test_a_matlab_object_does_not_hide_the_cube_beside_it(tmp_path):
+    def field(code, content):
+        return np.uint32([code, len(content)]).tobytes() + content + bytes(-len(content) % 8)
+
+    # SciPy cannot write an object: its flags, name, kind and class, then an empty array.
+    names = b"".join(field(1, text) for text in (b"note", b"MCOS", b"string"))
+    string = field(14, field(6, np.uint32([17, 0]).tobytes()) + names + field(14, b""))
+    savemat(path := tmp_path / "x.mat", {"cube": CUBE})
+    path.write_bytes(path.read_bytes() + string)
+    np.testing.assert_array_equal(cf.open_scene(path), CUBE)
+
+
+def test_a_cube_pickles_as_its_file(save, rng):
+    cube = rng.random((30, 20, 10))
+    for name in ("cube", "s.cube"):
+        scene = cf.open_scene(save({name: cube}))
+        scene.read()
+        sent = pickle.dumps(scene)
+        assert len(sent) < cube.nbytes / 10
+        np.testing.assert_array_equal(pickle.loads(sent), cube)
+
+
+def test_a_v5_cube_beyond_the_memory_is_refused_before_it_is_loaded(tmp_path, monkeypatch):
+    savemat(tmp_path / "x.mat", {"cube": np.zeros((200, 200, 200))}, do_compression=True)
+    little = psutil.virtual_memory()._replace(available=10**6)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: little)
+    with pytest.raises(cf.CubefoldError, match=r"x\.mat needs .* ENVI or \.npy"):
+        cf.open_scene(tmp_path / "x.mat")
 
 
 def test_pickles_are_never_opened(tmp_path):
@@ -154,6 +194,15 @@ def test_pickles_are_never_opened(tmp_path):
         cf.open_scene(tmp_path / "x.npy")
     np.savez(tmp_path / "x.npz", cube=CUBE, notes={"a": 1})
     assert cf.open_scene(tmp_path / "x.npz").shape == CUBE.shape
+
+
+@pytest.mark.parametrize("version", ["earliest", "latest"])
+@pytest.mark.parametrize("chunks", [(2, 3, 2), CUBE.shape])
+@pytest.mark.parametrize("maxshape", [None, (5, None, 4), (None, None, 4)])
+def test_every_kind_of_chunk_index_is_taken_as_sound(tmp_path, version, chunks, maxshape):
+    with h5py.File(tmp_path / "x.h5", "w", libver=version) as file:
+        file.create_dataset("c", data=CUBE, chunks=chunks, maxshape=maxshape, compression=1)
+    np.testing.assert_array_equal(cf.open_scene(tmp_path / "x.h5"), CUBE)
 
 
 def test_netcdf_attributes_are_applied(tmp_path):

@@ -111,14 +111,6 @@ def test_a_stack_s_labels_give_wavelengths(tmp_path):
     assert cf.open_scene(tmp_path / "x.tif").wavelengths.tolist() == [400, 410, 420, 430, 440]
 
 
-def test_pages_that_may_be_rows_are_warned_of(tmp_path):
-    tifffile.imwrite(tmp_path / "x.tif", np.zeros((40, 20, 20), np.uint16))
-    with pytest.warns(cf.CubefoldWarning, match="40 pages were taken as bands"):
-        cf.open_scene(tmp_path / "x.tif")
-    tifffile.imwrite(tmp_path / "x.tif", CUBE, photometric="minisblack", planarconfig="contig")
-    np.testing.assert_array_equal(cf.open_scene(tmp_path / "x.tif").read(), CUBE)
-
-
 def test_a_time_series_of_cubes_is_refused(tmp_path):
     tifffile.imwrite(tmp_path / "x.tif", np.stack([PAGES, PAGES]), imagej=True)
     with pytest.raises(cf.CubefoldError, match="more than one cube"):
@@ -153,12 +145,8 @@ def test_labels_of_another_tile_are_refused(tmp_path):
         cf.open_labels(tmp_path / "labels.tif", cf.open_scene(tmp_path / "cube.tif"))
 
 
-@pytest.mark.parametrize("compression", [None, "zlib"])
-@pytest.mark.parametrize("shape", [(30, 24, 12), (14, 14, 20), (16, 17, 40), (30, 24, 5)])
-def test_an_array_that_tifffile_saved_with_its_bands_last(tmp_path, rng, shape, compression):
-    cube, path = rng.integers(0, 999, shape, np.uint16), tmp_path / "cube.tif"
-    tifffile.imwrite(path, cube, compression=compression, metadata={"axes": "YXC"})
-    np.testing.assert_array_equal(cf.open_scene(path), cube)
-    tifffile.imwrite(path, cube, compression=compression)
-    with pytest.warns(UserWarning, match="pages were taken as rows"):
-        np.testing.assert_array_equal(cf.open_scene(path), cube)
+def test_tifffile_s_log_is_quiet_while_we_read_and_only_then(tmp_path, caplog):
+    create(tmp_path / "x.tif", PAGES.astype("f4"), nodata=np.finfo("f4").min).close()
+    cf.open_scene(tmp_path / "x.tif")
+    assert not [record for record in caplog.records if record.name == "tifffile"]
+    assert not tifffile.logger().filters

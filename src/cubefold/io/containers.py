@@ -11,20 +11,28 @@ from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
+from cubefold.io.axes import (
+    BANDS_AT,
+    BANDS_LAST,
+    Axes,
+    UserAxes,
+    axes_from_names,
+    choose_axes,
+    spell,
+    unknown_axes,
+)
 from cubefold.io.formats import SUFFIXES, file_format, reading
 from cubefold.io.legend import LEGEND_KEY, mask_nodata, parse_legend
 from cubefold.io.matlab import list_matlab
 from cubefold.io.npy import list_npy, list_npz
 from cubefold.io.stored_array import StoredArray
-from cubefold.io.wavelengths import in_nanometres
+from cubefold.io.wavelengths import WAVELENGTH_NAME, in_nanometres
 from cubefold.messages import notice
 
 CONTAINER_FORMATS = ("matlab", "npy", "npz", "hdf5")
 CONTAINER_SUFFIXES = tuple(end for kind in CONTAINER_FORMATS for end in SUFFIXES[kind])
 
-_WAVELENGTH_NAME = re.compile(
-    r"(.*wave_?(length|number)s?|wls?|wvl|wn|waves?|lambdas?|band_?cent(er|re)s?)(_(?P<unit>.+))?"
-)
+_MAP_NAME = re.compile(r"(^|[^a-z])(gt|gnd|y|roi|map)([^a-z]|$)|label|mask|truth|class|annot")
 
 Arrays = Mapping[str, StoredArray]
 
@@ -68,35 +76,29 @@ def cube_names(arrays: Arrays) -> list[str]:
     return [name for name in names if arrays[name].shape[2] > 1] or names
 
 
-def read_cube(path: Path, variable: str | None = None) -> Scene:
+def read_cube(path: Path, variable: str | None = None, user: UserAxes | None = None) -> Scene:
     arrays = list_arrays(path)
     wanted = "a cube of real numbers (rows × columns × bands)"
     name = choose(path, arrays, cube_names(arrays), variable, wanted)
     cube = arrays[name]
     if not cube.is_real or len(cube.shape) != 3:
         raise CubefoldError(f"{path}: {_listed({name: cube})} is not {wanted}. Pick another.")
-    # Only a vector of wavelengths can show that the bands do not come last.
-    for axes in ((0, 1, 2), (1, 2, 0), (0, 2, 1)):
-        wavelengths = find_wavelengths(arrays, cube.shape[axes[2]], beside=name)
-        if wavelengths is not None:
-            break
-    else:
-        axes = (0, 1, 2)
-    if axes[2] != 2:
-        notice(f"{path}: axis {axes[2]} of {name} matches the wavelengths, so it holds the bands.")
+    spectral = [find_wavelengths(arrays, size, beside=name) for size in cube.shape]
+    fitting = [axis for axis in range(3) if spectral[axis] is not None]
+    axes = _cube_axes(path, arrays, name, fitting, user)
     scaling = {role: cube.attributes.get(role) for role in ("nodata", "gain", "offset")}
     with reading(path, "a cube"):
-        return Scene(cube.source(axes), wavelengths, files=(path,), **scaling)
+        return Scene(cube.source(axes), spectral[axes[2]], files=(path,), **scaling)
 
 
-def read_reference(path: Path, role: str) -> Scene:
+def read_reference(path: Path, role: str, user: UserAxes | None = None) -> Scene:
     """The array that is named for its role, else the only one: a frame, a line or a spectrum."""
     arrays = list_arrays(path)
     real = [name for name, array in arrays.items() if array.is_real and math.prod(array.shape) > 1]
     fitting = (
         [name for name in real if role in name.lower()]
         or cube_names(arrays)
-        or [name for name in real if not _WAVELENGTH_NAME.fullmatch(name.lower())]
+        or [name for name in real if not WAVELENGTH_NAME.fullmatch(name.lower())]
     )
     if len(fitting) != 1:
         raise CubefoldError(
@@ -104,7 +106,7 @@ def read_reference(path: Path, role: str) -> Scene:
         )
     array = arrays[fitting[0]]
     if len(array.shape) > 2:
-        return read_cube(path, fitting[0])
+        return read_cube(path, fitting[0], user)
     return Scene(np.array(array.load().squeeze(), ndmin=3), files=(path,))
 
 
@@ -143,7 +145,7 @@ def find_wavelengths(arrays: Arrays, count: int, beside: str = "") -> np.ndarray
         return in_nanometres(own["wavelengths"], str(own.get("units", "")))
     group = re.split(r"[./]", beside)[:-1]
     for name in sorted(arrays, key=lambda name: re.split(r"[./]", name)[:-1] != group):
-        array, match = arrays[name], _WAVELENGTH_NAME.fullmatch(re.split(r"[./]", name)[-1].lower())
+        array, match = arrays[name], WAVELENGTH_NAME.fullmatch(re.split(r"[./]", name)[-1].lower())
         if match and array.is_real and np.prod(array.shape) == count and count in array.shape:
             unit = array.attributes.get("units") or match["unit"] or ""
             return in_nanometres(array.load(), str(unit))
@@ -155,6 +157,39 @@ def is_whole(array: StoredArray) -> bool:
         return True
     values = np.nan_to_num(array.load())
     return bool((values == np.round(values)).all())
+
+
+def _cube_axes(
+    path: Path, arrays: Arrays, name: str, fitting: list[int], user: UserAxes | None
+) -> Axes:
+    """The bands come last, unless the user or the file says otherwise.
+
+    ``fitting`` are the axes that have as many entries as a vector of wavelengths.
+    """
+    shape = arrays[name].shape
+    named = axes_from_names(arrays[name].attributes.get("dimensions", ()))
+    stated = named or (BANDS_AT[fitting[0]] if len(fitting) == 1 else None)
+    if axes := choose_axes(path, user, stated):
+        if axes == stated != BANDS_LAST:
+            evidence = "the names of its dimensions" if named else "the wavelengths"
+            notice(f"{path}: {name} was read as {spell(axes)}, which {evidence} show.")
+        return axes
+    described = f"{path} does not name the axes of {_listed({name: arrays[name]})}"
+    if fitting and 2 not in fitting:
+        cause = f"{described}, and its wavelengths fit two of them"
+        raise unknown_axes(cause, shape, [BANDS_AT[axis] for axis in fitting])
+    maps = {
+        array.shape: other
+        for other, array in arrays.items()
+        if len(array.shape) == 2 and (array.dtype == bool or _MAP_NAME.search(other.lower()))
+    }
+    for axes in BANDS_AT[:2]:
+        if shape[:2] not in maps and (other := maps.get((shape[axes[0]], shape[axes[1]]))):
+            cause = f"{described}, and the shape of {other} suggests that the bands are not last"
+            raise unknown_axes(cause, shape, [axes, BANDS_LAST])
+    if fitting and len(set(shape)) > 1:
+        notice(f"{path}: the wavelengths fit several axes of {name}; the last was taken as bands.")
+    return BANDS_LAST
 
 
 def _listed(arrays: Arrays, at_most: int = 15) -> str:

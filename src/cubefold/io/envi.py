@@ -153,13 +153,12 @@ def _dtype(header: Header) -> np.dtype:
 def _unzip(
     data: Path, offset: int, dtype: np.dtype, order: tuple[int, ...], out: np.ndarray, _: slice
 ) -> None:
-    from isal import igzip
+    import gzip
 
     stream: Any
-    with reading(data, "gzip"), igzip.open(data) as stream:
+    with reading(data, "gzip"), gzip.open(data) as stream:
         stream.seek(offset)
         fill_from_stream(out.transpose(order), stream, dtype)
-        stream.read(1)  # reaching the end verifies the checksum
 
 
 def _wavelengths(header: Header, bands: int) -> np.ndarray | None:

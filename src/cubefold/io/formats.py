@@ -20,6 +20,8 @@ SUFFIXES = {
 }
 _KINDS = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes}
 
+TOO_LARGE = "If it is not damaged, save it as ENVI or .npy, which are read piece by piece."
+
 _SIGNATURES = {
     "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
     "matlab": (b"MATLAB ",),
@@ -60,6 +62,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise
     except PermissionError as error:
         raise CubefoldError(f"There is no permission to read {path}. Check its rights.") from error
+    except MemoryError as error:
+        raise CubefoldError(f"There is too little memory to read {path}. {TOO_LARGE}") from error
     except Exception as error:
         cause = " ".join(str(error).split())[:160].rstrip(".") or type(error).__name__
         raise CubefoldError(

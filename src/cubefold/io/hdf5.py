@@ -1,24 +1,20 @@
 """HDF5, which includes netCDF-4 and MATLAB v7.3."""
 
 import math
-import operator
-from collections.abc import Callable
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-from isal import isal_zlib
 
-from cubefold.arrays.threads import thread_map
+from cubefold.arrays.blocks import blocks, require_memory
 from cubefold.data.scene import Source
-from cubefold.io.formats import reading
+from cubefold.io.axes import Axes
+from cubefold.io.formats import TOO_LARGE, reading
 from cubefold.io.sources import Unpacked, mapped
-from cubefold.io.stored_array import Axes, StoredArray
+from cubefold.io.stored_array import StoredArray
 
-_ZLIB, _SHUFFLE = h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE
 _ATTRIBUTES = {
     "nodata": ("_FillValue", "missing_value", "Data_Ignore_Value", "nodata"),
     "gain": ("scale_factor",),
@@ -49,6 +45,8 @@ def list_hdf5(path: Path, from_matlab: bool = False) -> dict[str, StoredArray]:
             for key in keys
             if key in item.attrs
         }
+        if item.ndim == 3 and not flipped:
+            attributes["dimensions"] = _dimension_names(item)
         read = partial(_load, path, name, flipped, kind)
         lazy = partial(_source, path.absolute(), name, flipped)
         key = name.replace("/", ".") if from_matlab else name
@@ -59,15 +57,45 @@ def list_hdf5(path: Path, from_matlab: bool = False) -> dict[str, StoredArray]:
     return arrays
 
 
+def _dimension_names(dataset: Any) -> list[str]:
+    """Each axis's label, or the name of its scale, which is how netCDF names a dimension."""
+    try:
+        return [
+            axis.label or (axis[0].name.rpartition("/")[2] if len(axis) else "")
+            for axis in dataset.dims
+        ]
+    except (RuntimeError, KeyError, AttributeError):  # copied from another file without its scales
+        return []
+
+
 def _plain(attribute: Any) -> Any:
     if isinstance(attribute, np.ndarray | np.generic) and attribute.size == 1:
         attribute = attribute.item()
     return attribute.decode(errors="replace") if isinstance(attribute, bytes) else attribute
 
 
+def _dataset(file: h5py.File, name: str) -> Any:
+    """The index of chunks has no checksum, and HDF5 reads those that it has lost as empty."""
+    dataset = file[name]
+    last = None
+
+    def check(chunk: Any) -> None:
+        nonlocal last
+        if not (chunk.size and chunk.byte_offset):
+            raise ValueError(f"the index of {name} has lost some chunks")
+        last = chunk.chunk_offset
+
+    if dataset.chunks and hasattr(dataset.id, "chunk_iter"):  # old HDF5 libraries lack it
+        dataset.id.chunk_iter(check)
+    # This fails if the index's last key is gone. Along an unlimited axis, HDF5 misreports offsets.
+    if last and None not in dataset.maxshape:
+        dataset.id.read_direct_chunk(last)
+    return dataset
+
+
 def _load(path: Path, name: str, flipped: bool, kind: str) -> np.ndarray:
     with h5py.File(path, "r") as file:
-        values = np.asarray(file[name][()])
+        values = np.asarray(_dataset(file, name)[()])
     values = values.T if flipped else values
     if kind == "char":
         return np.array([row.astype("<u2").tobytes().decode("utf-16le") for row in values])
@@ -77,9 +105,9 @@ def _load(path: Path, name: str, flipped: bool, kind: str) -> np.ndarray:
 def _source(path: Path, name: str, flipped: bool, axes: Axes) -> Source:
     axes = tuple(2 - axis for axis in axes) if flipped else axes
     with h5py.File(path, "r") as file:
-        dataset = file[name]
+        dataset = _dataset(file, name)
         offset = dataset.id.get_offset() if dataset.id.get_storage_size() else None
-        if offset is not None:
+        if offset is not None:  # h5py would open the file and take its one lock for every window
             return mapped(path, dataset.dtype, offset, dataset.shape, axes)
         shape = tuple(dataset.shape[axis] for axis in axes)
         chunk_rows = (dataset.chunks or dataset.shape)[axes[0]]
@@ -87,42 +115,16 @@ def _source(path: Path, name: str, flipped: bool, axes: Axes) -> Source:
 
 
 def _fill(path: Path, name: str, axes: Axes, out: np.ndarray, rows: slice) -> None:
-    """Unpack a strip's chunks side by side. HDF5 would take them one at a time."""
+    """Read a strip a few chunks at a time: with a chunk for each band, it is the whole cube."""
     stored = out.transpose(np.argsort(axes))
-    corner = [rows.start if axis == axes[0] else 0 for axis in range(3)]
+    window = [rows if axis == axes[0] else slice(None) for axis in range(3)]
     with reading(path, "HDF5"), h5py.File(path, "r") as file:
         dataset = file[name]
-        chunk = dataset.chunks or dataset.shape
-        read = _chunk_reader(dataset)
-
-        def fill_pile(start: tuple[int, ...]) -> None:
-            for last in range(0, stored.shape[2], chunk[2]):
-                offset = (*start, last)
-                part = stored[tuple(slice(at, at + n) for at, n in zip(offset, chunk, strict=True))]
-                part[...] = read(tuple(map(operator.add, corner, offset)), part.shape)
-
-        thread_map(fill_pile, list(product(*map(range, (0, 0), stored.shape, chunk))))
-
-
-def _chunk_reader(dataset: Any) -> Callable[[tuple[int, ...], tuple[int, ...]], np.ndarray]:
-    """Takes a chunk's corner, and the shape of the part of it that is inside the dataset."""
-    options, chunk, dtype = dataset.id.get_create_plist(), dataset.chunks, dataset.dtype
-    filters = [options.get_filter(index)[0] for index in range(options.get_nfilters())]
-    is_plain_zlib = filters in ([_ZLIB], [_SHUFFLE, _ZLIB]) and dataset.id.get_num_chunks() == (
-        math.prod(math.ceil(size / step) for size, step in zip(dataset.shape, chunk, strict=True))
-    )
-
-    def read(corner: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
-        skipped_filters, packed = (
-            dataset.id.read_direct_chunk(corner) if is_plain_zlib else (1, b"")
-        )
-        if skipped_filters:
-            return dataset[tuple(slice(at, at + n) for at, n in zip(corner, shape, strict=True))]
-        data = np.frombuffer(
-            isal_zlib.decompress(packed, bufsize=math.prod(chunk) * dtype.itemsize), "u1"
-        )
-        if _SHUFFLE in filters:
-            data = np.stack(list(data.reshape(dtype.itemsize, -1)), axis=1).ravel()
-        return data.view(dtype).reshape(chunk)[tuple(map(slice, shape))]
-
-    return read
+        chunk = dataset.chunks or (1, 1, 1)
+        counts = {axis: math.ceil(stored.shape[axis] / chunk[axis]) for axis in axes[1:]}
+        cut = max(counts, key=counts.__getitem__)
+        slab_bytes = stored.nbytes // counts[cut]
+        require_memory(slab_bytes, f"Unpacking the chunks of {path}", TOO_LARGE)
+        for block in blocks(counts[cut], slab_bytes):
+            window[cut] = slice(block.start * chunk[cut], block.stop * chunk[cut])
+            stored[(slice(None),) * cut + (window[cut],)] = dataset[tuple(window)]

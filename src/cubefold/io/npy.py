@@ -2,6 +2,8 @@
 
 import math
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -10,9 +12,10 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from cubefold.data.scene import Source
+from cubefold.io.axes import Axes
 from cubefold.io.formats import reading, require_length
-from cubefold.io.sources import Unpacked, fill_from_stream, mapped
-from cubefold.io.stored_array import Axes, StoredArray
+from cubefold.io.sources import Unpacked, fill_from_stream, pickled_as
+from cubefold.io.stored_array import StoredArray
 
 # NumPy parses a header with ``ast``, which before Python 3.11.8 fails if two threads are in it.
 _parsing = threading.Lock()
@@ -26,11 +29,10 @@ def read_array(file: IO[bytes]) -> np.ndarray:
 
 def list_npy(path: Path) -> dict[str, StoredArray]:
     with reading(path, "a NumPy array"), path.open("rb") as file:
-        shape, fortran, dtype = _read_layout(file)
-        offset = file.tell()
-    if not dtype.hasobject:
-        require_length(path, offset + math.prod(shape) * dtype.itemsize)
-    lazy = partial(_map, path, dtype, offset, shape, fortran)
+        shape, _, dtype = _read_header(file)
+        if not dtype.hasobject:
+            require_length(path, file.tell() + math.prod(shape) * dtype.itemsize)
+    lazy = partial(_map, path.absolute())
     return {path.stem: StoredArray(path, shape, dtype, partial(_load, path), lazy)}
 
 
@@ -40,54 +42,43 @@ def list_npz(path: Path) -> dict[str, StoredArray]:
     arrays = {}
     with reading(path, "a NumPy archive"), zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
-            if not member.filename.endswith(".npy"):
-                continue
+            name = member.filename
             with archive.open(member) as file:
-                shape, fortran, dtype = _read_layout(file)
-                start = file.tell()
-            if not dtype.hasobject:
-                require_length(path, start + math.prod(shape) * dtype.itemsize, member.file_size)
-            if member.compress_type == zipfile.ZIP_STORED:
-                offset = _content_offset(path, member.header_offset) + start
-                lazy = partial(_map, path, dtype, offset, shape, fortran)
-            else:
-                lazy = partial(_unpack, path, member.filename, shape, dtype)
-            read = partial(_load_member, path, member.filename)
-            arrays[member.filename[:-4]] = StoredArray(path, shape, dtype, read, lazy)
+                if not name.endswith(".npy"):
+                    continue
+                shape, _, dtype = _read_header(file)
+                size = file.tell() + math.prod(shape) * dtype.itemsize
+            # The checksum is verified only by a read that reaches the member's end.
+            if size != member.file_size and not dtype.hasobject:
+                raise ValueError(f"the shape of {name} does not match its length")
+            lazy = partial(_unpack, path, name, shape, dtype)
+            arrays[name[:-4]] = StoredArray(path, shape, dtype, partial(_load, path, name), lazy)
     return arrays
 
 
-def _read_layout(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
     with _parsing:
         if npy_format.read_magic(file) == (1, 0):
             return npy_format.read_array_header_1_0(file)
         return npy_format.read_array_header_2_0(file)
 
 
-def _content_offset(path: Path, header_offset: int) -> int:
-    """A zip member starts with 30 bytes, which end in the lengths of two fields that follow."""
-    lengths = np.fromfile(path, "<u2", count=2, offset=header_offset + 26)
-    return header_offset + 30 + int(lengths.sum())
+def _map(path: Path, axes: Axes) -> Source:
+    with reading(path, "a NumPy array"), _parsing:
+        return pickled_as(npy_format.open_memmap(path, "r").transpose(axes), _map, path, axes)
 
 
-def _map(
-    path: Path, dtype: np.dtype, offset: int, shape: tuple[int, ...], fortran: bool, axes: Axes
-) -> Source:
-    if fortran:
-        shape, axes = shape[::-1], tuple(len(shape) - 1 - axis for axis in axes)
-    return mapped(path, dtype, offset, shape, axes)
-
-
-def _load(path: Path) -> np.ndarray:
-    with path.open("rb") as file:
+def _load(path: Path, member: str | None = None) -> np.ndarray:
+    with path.open("rb") if member is None else _open_member(path, member) as file:
         return read_array(file)
 
 
-def _load_member(path: Path, member: str) -> np.ndarray:
+@contextmanager
+def _open_member(path: Path, member: str) -> Iterator[IO[bytes]]:
     import zipfile
 
-    with zipfile.ZipFile(path) as archive, archive.open(member) as file:
-        return read_array(file)
+    with reading(path, "a NumPy archive"), zipfile.ZipFile(path) as zip_, zip_.open(member) as file:
+        yield file
 
 
 def _unpack(path: Path, member: str, shape: tuple[int, ...], dtype: np.dtype, axes: Axes) -> Source:
@@ -96,9 +87,8 @@ def _unpack(path: Path, member: str, shape: tuple[int, ...], dtype: np.dtype, ax
 
 
 def _fill(path: Path, member: str, axes: Axes, out: np.ndarray, _: slice) -> None:
-    import zipfile
-
+    """``np.load`` cannot map a member, and would run out of memory on a large one."""
     stored = out.transpose(np.argsort(axes))
-    with reading(path, "a NumPy archive"), zipfile.ZipFile(path) as zip_, zip_.open(member) as file:
-        _shape, fortran, dtype = _read_layout(file)
+    with _open_member(path, member) as file:
+        _shape, fortran, dtype = _read_header(file)
         fill_from_stream(stored.T if fortran else stored, file, dtype)

@@ -4,12 +4,22 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from cubefold.arrays.blocks import require_memory
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.io import containers, envi
 from cubefold.io.atomic import PathLike
+from cubefold.io.axes import (
+    BANDS_LAST,
+    UserAxes,
+    axes_from_names,
+    choose_axes,
+    ignore_axes,
+    parse_axes,
+)
 from cubefold.io.formats import file_format
 from cubefold.messages import recall, with_assumptions
 
@@ -17,7 +27,7 @@ SceneLike = Scene | PathLike | ArrayLike
 
 
 @with_assumptions
-def open_scene(source: SceneLike, variable: str | None = None) -> Scene:
+def open_scene(source: SceneLike, variable: str | None = None, *, axes: str | None = None) -> Scene:
     """Open a file lazily, wrap an array, or pass a Scene through.
 
     Parameters
@@ -26,15 +36,19 @@ def open_scene(source: SceneLike, variable: str | None = None) -> Scene:
         ENVI (the header or the data file), TIFF, MATLAB, ``.npy``, ``.npz`` or HDF5.
     variable : str, optional
         Which array to take from a file that holds several cubes, such as ``"scan.cube"``.
+    axes : str, optional
+        The stored order of an array or a TIFF stack: ``"bands,rows,columns"``, ``"BYX"`` or
+        ``"bsq"``, for example. ENVI, GeoTIFF and a Scene have fixed axes, and keep them.
     """
+    user = parse_axes(axes)
     if isinstance(source, Scene):
         recall(source)
         return source
     if not isinstance(source, str | os.PathLike):
-        return Scene(source)
+        return Scene(_bands_last(source, user))
     path = Path(source).expanduser()
     try:
-        return _read(path, variable)
+        return _read(path, variable, user)
     except CubefoldError:
         if variable is None and _is_sample_set(path):
             raise CubefoldError(
@@ -45,26 +59,44 @@ def open_scene(source: SceneLike, variable: str | None = None) -> Scene:
         raise
 
 
-def open_reference(source: SceneLike | None, role: str) -> Any:
-    """Open the "white" or "dark" reference, if it is a path. It may be a line or one spectrum."""
-    if not isinstance(source, str | os.PathLike):
+def open_reference(source: SceneLike | None, role: str, *, axes: str | None = None) -> Any:
+    """Open the "white" or "dark" reference, if it is a path. It may be a line or one spectrum.
+
+    ``axes`` is the order of a reference of three dimensions that states none.
+    """
+    user = parse_axes(axes, overrules=False)
+    if source is None or isinstance(source, Scene):
         return source
+    if not isinstance(source, str | os.PathLike):
+        return _bands_last(source, user)
     path = Path(source).expanduser()
     if file_format(path) in containers.CONTAINER_FORMATS:
-        return containers.read_reference(path, role)
-    return open_scene(path)
+        return containers.read_reference(path, role, user)
+    return with_assumptions(_read)(path, None, user)
 
 
-def _read(path: Path, variable: str | None) -> Scene:
+def _bands_last(array: Any, user: UserAxes | None) -> Any:
+    axes = choose_axes("The array", user, axes_from_names(getattr(array, "dims", ())))
+    if axes is None or axes == BANDS_LAST or np.ndim(array) != 3:
+        return array
+    if not isinstance(array, np.ndarray):
+        require_memory(
+            getattr(array, "nbytes", 0), "Reordering the array", "Open its file instead."
+        )
+    return np.asanyarray(array).transpose(axes)
+
+
+def _read(path: Path, variable: str | None, user: UserAxes | None) -> Scene:
     kind = file_format(path)
     if kind == "envi":
+        ignore_axes(path, user)
         return envi.read_cube(path)
     if kind in containers.CONTAINER_FORMATS:
-        return containers.read_cube(path, variable)
+        return containers.read_cube(path, variable, user)
     if kind == "tiff":
         from cubefold.io import tiff
 
-        return tiff.read_cube(path)
+        return tiff.read_cube(path, user)
     raise CubefoldError(
         f"{path} is {'a picture' if kind == 'image' else 'a list of shapes or points'}, not a "
         "cube. If it holds the labels, give it after the cube."

@@ -19,13 +19,20 @@ MAX_UNPACKED_BYTES = 10**12
 _STRIP_BYTES = 8 * CACHE_BYTES
 
 
-class _Mapped(np.memmap):
-    """A memory map that pickles as its place in a file. Views of it pickle as their values."""
+class _FromFile(np.ndarray):
+    """An array that pickles as the call that opens it. Views of it pickle as their values."""
 
     recipe: tuple[Any, ...] | None = None
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return (mapped, self.recipe) if self.recipe else np.asarray(self).__reduce_ex__(protocol)
+        return self.recipe or np.asarray(self).__reduce_ex__(protocol)
+
+
+def pickled_as(values: np.ndarray, reopen: Callable[..., Any], *arguments: Any) -> np.ndarray:
+    """The same values, read-only, which a worker gets by ``reopen(*arguments)``."""
+    view = values.view(_FromFile)
+    view.recipe, view.flags.writeable = (reopen, arguments), False
+    return view
 
 
 def mapped(
@@ -33,9 +40,8 @@ def mapped(
 ) -> np.ndarray:
     """The C-ordered array of ``shape`` that lies at ``offset``, transposed by ``axes``."""
     require_length(path, offset + math.prod(shape) * dtype.itemsize)
-    values = np.memmap(path, dtype, "r", offset, shape).transpose(axes).view(_Mapped)
-    values.recipe = (path.absolute(), dtype, offset, shape, axes)
-    return values
+    values = np.memmap(path, dtype, "r", offset, shape).transpose(axes)
+    return pickled_as(values, mapped, path.absolute(), dtype, offset, shape, axes)
 
 
 class Unpacked:
@@ -43,12 +49,13 @@ class Unpacked:
 
     Windows overlap and cut across chunks, so the strips are kept: in memory for a small cube,
     else in a nameless temporary file. ``chunk_rows`` is the fewest rows that can be decoded alone.
+    It pickles as ``recipe``, a function and its arguments.
     """
 
     def __init__(
         self, path: Path, shape: tuple[int, ...], dtype: np.dtype, chunk_rows: int, fill: Fill
     ) -> None:
-        self._recipe = (path, shape, dtype, chunk_rows, fill)
+        self.recipe: tuple[Any, ...] = (Unpacked, (path, shape, dtype, chunk_rows, fill))
         self.shape, self.dtype = shape, dtype.newbyteorder("=")
         self._path, self._fill = path, fill
         self._size = math.prod(shape) * dtype.itemsize
@@ -76,7 +83,7 @@ class Unpacked:
         return self._values[window]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self._recipe
+        return self.recipe
 
     def _allocate(self) -> np.ndarray:
         # Line by line is the one layout that is quick to fill from every other.
@@ -86,10 +93,12 @@ class Unpacked:
 
 
 def fill_from_stream(out: np.ndarray, stream: IO[bytes], dtype: np.dtype) -> None:
-    """Fill an array in C order, a little at a time."""
+    """Fill an array in C order with the rest of a stream, which may not fit in memory at once."""
     for block in blocks(len(out), out[0].size * dtype.itemsize, _STRIP_BYTES):
         part = out[block]
         data = stream.read(part.size * dtype.itemsize)
         if len(data) < part.size * dtype.itemsize:
             raise EOFError("the data end early")
         part[...] = np.frombuffer(data, dtype).reshape(part.shape)
+    if stream.read(1):  # only at its end is a stream's checksum verified
+        raise ValueError("the data are longer than their header says")

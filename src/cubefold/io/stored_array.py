@@ -10,9 +10,8 @@ import numpy as np
 
 from cubefold.arrays.blocks import require_memory
 from cubefold.data.scene import Source
-from cubefold.io.formats import reading
-
-Axes = tuple[int, ...]
+from cubefold.io.axes import BANDS_LAST, Axes
+from cubefold.io.formats import TOO_LARGE, reading
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,8 @@ class StoredArray:
     """One variable of a container. MATLAB's have the shape that MATLAB shows.
 
     ``lazy``, where the format allows it, takes an order of the axes and gives the values so
-    transposed without reading them.
+    transposed, as a source that pickles as its file. MATLAB stores whole numbers compactly, so an
+    array of the type double may load as integers.
     """
 
     path: Path
@@ -37,11 +37,11 @@ class StoredArray:
     def load(self) -> np.ndarray:
         """All the values, in memory."""
         size = math.prod(self.shape) * self.dtype.itemsize
-        require_memory(size, f"Reading an array of {self.path}", "Check that it is not damaged.")
+        require_memory(size, f"Reading an array of {self.path}", TOO_LARGE)
         with reading(self.path, f"a {self.path.suffix} file"):
             return self.read()
 
-    def source(self, axes: Axes = (0, 1, 2)) -> Source:
+    def source(self, axes: Axes = BANDS_LAST) -> Source:
         """The values of a cube, left on disk if they can be."""
         with reading(self.path, f"a {self.path.suffix} file"):
             return self.lazy(axes) if self.lazy else self.load().transpose(axes)

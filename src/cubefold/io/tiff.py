@@ -14,6 +14,7 @@ from cubefold.arrays.blocks import CACHE_BYTES
 from cubefold.data.georeference import Georeference
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
+from cubefold.io.axes import UserAxes
 from cubefold.io.gdal import as_crs, georeference_of, open_dataset, open_raster
 from cubefold.io.legend import (
     LEGEND_KEY,
@@ -31,17 +32,16 @@ from cubefold.io.wavelengths import from_band_names, in_nanometres
 _SIDE_FILES = ("{name}.aux.xml", "{stem}.tfw", "{stem}.tifw", "{stem}.wld")
 
 
-def read_cube(path: Path) -> Scene:
-    structure = read_structure(path)
+def read_cube(path: Path, user: UserAxes | None = None) -> Scene:
+    structure = read_structure(path, user)
     if structure.has_gdal_tags or _side_files(path):
         with open_raster(path) as raster:
             return _scene(path, structure, raster)
-    wavelengths = from_band_names(structure.page_names, structure.source.shape[2])
-    return Scene(structure.source, wavelengths, files=(path,))
+    return Scene(structure.source, structure.wavelengths, files=(path,))
 
 
 def read_mask(path: Path) -> Mask:
-    structure = read_structure(path)
+    structure = read_structure(path, is_map=True)
     with open_raster(path) as raster:
         scene = _scene(path, structure, raster)
         text = raster.tags().get(LEGEND_KEY)
@@ -123,12 +123,13 @@ def _side_files(path: Path) -> list[Path]:
 
 
 def _scene(path: Path, structure: Structure, raster: Any) -> Scene:
-    source, bands = structure.source, structure.source.shape[2]
-    is_stack = raster.count != bands
+    source = structure.source
+    is_stack = (raster.height, raster.width, raster.count) != source.shape
+    own = None if is_stack else _wavelengths(raster)
     scaled = not is_stack and (set(raster.scales) != {1} or any(raster.offsets))
     return Scene(
         source,
-        from_band_names(structure.page_names, bands) if is_stack else _wavelengths(raster),
+        structure.wavelengths if own is None else own,
         nodata=raster.nodata,
         gain=raster.scales if scaled else None,
         offset=raster.offsets if scaled else None,

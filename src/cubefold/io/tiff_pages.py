@@ -1,58 +1,88 @@
 """Where a TIFF keeps its bands: in one page, or in a page each as microscopes do."""
 
 import logging
-import math
+import operator
 import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tifffile
 
-from cubefold.arrays.blocks import BATCH_BYTES, CACHE_BYTES
-from cubefold.arrays.threads import usable_cores
+from cubefold.arrays.blocks import CACHE_BYTES
 from cubefold.data.scene import Source
 from cubefold.errors import CubefoldError
-from cubefold.io.formats import reading, require_length
-from cubefold.io.gdal import open_raster
-from cubefold.io.sources import Fill, Unpacked, mapped
-from cubefold.messages import warn
+from cubefold.io.axes import (
+    BANDS_AT,
+    BANDS_FIRST,
+    BANDS_LAST,
+    Axes,
+    UserAxes,
+    choose_axes,
+    ignore_axes,
+    unknown_axes,
+)
+from cubefold.io.formats import reading
+from cubefold.io.sources import mapped
+from cubefold.io.tiff_segments import unpack_pages
+from cubefold.io.wavelengths import WAVELENGTH_NAME, from_band_names, in_nanometres
+from cubefold.messages import notice
 
 # Pixel scale, tie points, transformation, GeoTIFF keys, and GDAL's metadata and no-data value.
 GDAL_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)
+_PLACE_TAGS = GDAL_TAGS[:3]
 _MASK_PAGE = 4
-
-# GDAL reads the no-data value, and tifffile would complain of the one that ArcGIS writes.
-logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
+_PADDING_BYTES = 64
 
 
 @dataclass(frozen=True)
 class Structure:
     source: Source
-    page_names: list[str]
+    wavelengths: np.ndarray | None
     lossy: bool
     has_gdal_tags: bool
 
 
-def read_structure(path: Path) -> Structure:
-    with reading(path, "TIFF"), tifffile.TiffFile(path) as tiff:
-        _check_chain(path, tiff)
+def read_structure(path: Path, user: UserAxes | None = None, is_map: bool = False) -> Structure:
+    """The cube in a TIFF. A map is a picture, so its page is always rows by columns."""
+    with _open(path) as tiff:
         parts = _band_series(path, tiff)
-        first = parts[0].keyframe
-        masked = len(parts[0]) == 1 and any(
-            page.aspage().subfiletype & _MASK_PAGE for page in tiff.pages
-        )
+        first, shape = parts[0].keyframe, _stored_shape(path, parts)
+        axes = _page_axes(first) if is_map else _cube_axes(path, parts, shape, user)
+        wavelengths = _saved_wavelengths(tiff, shape[axes[2]])
+        if wavelengths is None:
+            wavelengths = from_band_names(_page_names(tiff), shape[axes[2]])
         return Structure(
-            _source(path, parts, masked),
-            _page_names(tiff),
+            _source(path, parts, axes),
+            wavelengths,
             lossy="JPEG" in tifffile.COMPRESSION(first.compression).name,
             has_gdal_tags=any(code in first.tags for code in GDAL_TAGS),
         )
 
 
-def _source(path: Path, parts: list[Any], masked: bool) -> Source:
+@contextmanager
+def _open(path: Path) -> Iterator[tifffile.TiffFile]:
+    """tifffile logs what we refuse in our own words, and no-data values that GDAL reads well."""
+    logger, thread = logging.getLogger("tifffile"), threading.get_ident()
+
+    def from_elsewhere(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    logger.addFilter(from_elsewhere)
+    try:
+        with reading(path, "TIFF"), tifffile.TiffFile(path) as tiff:
+            _check_chain(path, tiff)
+            yield tiff
+    finally:
+        logger.removeFilter(from_elsewhere)
+
+
+def _stored_shape(path: Path, parts: list[Any]) -> tuple[int, int, int]:
+    """The pages as one array, in the order in which its values lie."""
     first = parts[0].keyframe
     planes, depth, rows, columns, samples = first.shaped
     count = sum(part.size for part in parts) // first.size
@@ -63,47 +93,80 @@ def _source(path: Path, parts: list[Any], masked: bool) -> Source:
         )
     if count < (first.parent.imagej_metadata or {}).get("images", 0) // planes:
         raise _missing_pages(path)
-    pages_are_rows = count > 1 and _pages_are_rows(path, parts[0])
-    shape = (rows, columns, count * planes * samples)
-    dtype = np.dtype("u1" if first.dtype == bool else first.dtype)
-    offset = None if masked or len(parts) > 1 else parts[0].dataoffset
+    return (rows, columns, samples) if samples > 1 else (count * planes, rows, columns)
+
+
+def _page_axes(page: Any) -> Axes:
+    """Where a page's rows and columns, and the channels or pages, lie in the stored shape."""
+    return BANDS_LAST if page.shaped[-1] > 1 else BANDS_FIRST
+
+
+def _cube_axes(path: Path, parts: list[Any], shape: tuple[int, ...], user: UserAxes | None) -> Axes:
+    first, letters = parts[0].keyframe, _array_letters(parts, shape)
+    tiff, by_page = first.parent, _page_axes(first)
+    is_one_page = sum(part.size for part in parts) == first.size
+    if is_one_page and (not letters or any(code in first.tags for code in _PLACE_TAGS)):
+        ignore_axes(path, user)
+        return by_page
+    if letters:
+        if axes := choose_axes(path, user, _array_axes(first, letters, shape)):
+            return axes
+        cause = f"{path} is an array of {'×'.join(map(str, shape))} that does not name its axes"
+        raise unknown_axes(cause, shape, [BANDS_LAST, BANDS_FIRST])
+    if axes := choose_axes(path, user, by_page if tiff.is_imagej or tiff.is_ome else None):
+        return axes
+    notice(f"{path}: each of its {shape[0]} pages was taken as a band; --axes gives another order.")
+    return by_page
+
+
+def _array_letters(parts: list[Any], shape: tuple[int, ...]) -> str:
+    """tifffile's letters for the axes, if it saved these pages from one array of this shape."""
+    sides = list(zip(parts[0].axes, parts[0].shape, strict=True))
+    for side in [side for side in sides if side[1] == 1][: max(0, len(sides) - 3)]:
+        sides.remove(side)
+    is_array = parts[0].kind == "shaped" and tuple(size for _, size in sides) == shape
+    return "".join(letter for letter, _ in sides) if is_array else ""
+
+
+def _array_axes(page: Any, letters: str, shape: tuple[int, ...]) -> Axes | None:
+    """What a saved array states. tifffile cuts any array into pages along its first axis."""
+    tiff = page.parent
+    if "axes" in tiff.shaped_metadata[0] and letters.count("Y") == letters.count("X") == 1:
+        rows, columns = letters.index("Y"), letters.index("X")
+        return rows, columns, 3 - rows - columns
+    fitting = [axis for axis in range(3) if _saved_wavelengths(tiff, shape[axis]) is not None]
+    if len(fitting) == 1:
+        return BANDS_AT[fitting[0]]
+    # Channels were asked for, except that tifffile calls any first axis of 3 or 4 colours.
+    planes, *_, samples = page.shaped
+    is_colour = page.photometric == tifffile.PHOTOMETRIC.RGB
+    return _page_axes(page) if samples > 1 or (planes > 1 and not is_colour) else None
+
+
+def _source(path: Path, parts: list[Any], axes: Axes) -> Source:
+    first, shape = parts[0].keyframe, _stored_shape(path, parts)
+    count = sum(part.size for part in parts) // first.size
+    others = first.parent.pages if count == 1 else ()
+    mask = next((page for page in others if page.aspage().subfiletype & _MASK_PAGE), None)
+    offset = None if mask is not None or len(parts) > 1 else parts[0].dataoffset
     if offset is not None:
-        dtype = dtype.newbyteorder(first.parent.byteorder)
-        if samples > 1:
-            return mapped(path, dtype, offset, shape, (0, 1, 2))
-        axes = (0, 1, 2) if pages_are_rows else (1, 2, 0)
-        return mapped(path, dtype, offset, (shape[2], rows, columns), axes)
+        return mapped(path, first.dtype.newbyteorder(first.parent.byteorder), offset, shape, axes)
     pages = [page for part in parts for page in part]
-    if None in pages or len(pages) != count:
+    # GDAL may leave out the empty tiles of an image. In a stack, a gap is damage.
+    if None in pages or len(pages) != count or (count > 1 and not all(map(_is_whole, pages))):
         raise _missing_pages(path)
-    pieces = (zip(page.dataoffsets, page.databytecounts, strict=True) for page in pages)
-    require_length(path, max(start + length for piece in pieces for start, length in piece))
-    chunk_rows = first.tilelength or first.rowsperstrip
-    if count > 1:  # pages are opened one at a time, so each should give many rows
-        chunk_rows *= max(1, BATCH_BYTES // (chunk_rows * columns * dtype.itemsize))
-    fill = partial(_fill, path.absolute(), [page.offset for page in pages], masked)
-    if pages_are_rows:
-        return Unpacked(path, (count, rows, columns), dtype, count, partial(_fill_rows, fill))
-    return Unpacked(path, shape, np.result_type(dtype, "f4") if masked else dtype, chunk_rows, fill)
+    source = unpack_pages(path, pages, mask, tuple(map(_page_axes(first).index, axes)))
+    source.recipe = (_reopen, (path.absolute(), axes))
+    return source
 
 
-def _pages_are_rows(path: Path, series: Any) -> bool:
-    """tifffile saves an array of rows × columns × bands with a page for each row."""
-    if series.kind != "shaped" or len(series.shape) != 3:
-        return False
-    if series.axes != "QYX":
-        return series.axes.startswith("YX")
-    first, middle, last = series.shape
-    # An image's two sides are usually more alike than either is to the number of bands.
-    front, back = abs(math.log(first / middle)), abs(math.log(middle / last))
-    bands_last = front < back and (front < 0.1 or last < first)
-    if bands_last or first >= min(middle, last):
-        warn(
-            f"{path} does not name its axes, so its {first} pages were taken as "
-            f"{'rows' if bands_last else 'bands'}. If that is wrong, save it with "
-            f"metadata={{'axes': '{'CYX' if bands_last else 'YXC'}'}}."
-        )
-    return bands_last
+def _reopen(path: Path, axes: Axes) -> Source:
+    with _open(path) as tiff:
+        return _source(path, _band_series(path, tiff), axes)
+
+
+def _is_whole(page: Any) -> bool:
+    return all(page.dataoffsets) and all(page.databytecounts)
 
 
 def _band_series(path: Path, tiff: tifffile.TiffFile) -> list[Any]:
@@ -128,16 +191,34 @@ def _band_series(path: Path, tiff: tifffile.TiffFile) -> list[Any]:
 
 
 def _missing_pages(path: Path) -> CubefoldError:
-    return CubefoldError(f"{path} is truncated: some of its pages are missing. Copy it again.")
+    return CubefoldError(
+        f"{path} is truncated or damaged: some of its pages are missing. Copy it again."
+    )
 
 
 def _check_chain(path: Path, tiff: tifffile.TiffFile) -> None:
     """Each page points to the next, and the last to 0. Any other end would lose bands unseen."""
-    if len(tiff.pages):
-        tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-        if tiff.filehandle.read(tiff.tiff.offsetsize) == bytes(tiff.tiff.offsetsize):
+    if len(tiff.pages) and tiff.pages[-1].aspage().tags:
+        # A stretch of zeros looks like the end too, but wipes the last tag before it.
+        tiff.filehandle.seek((tiff.pages.next_page_offset or 0) - tiff.tiff.tagsize)
+        last_tag, end = map(tiff.filehandle.read, (tiff.tiff.tagsize, tiff.tiff.offsetsize))
+        if any(last_tag[4:]) and end == bytes(tiff.tiff.offsetsize) and not _has_wiped_end(tiff):
             return
     raise _missing_pages(path)
+
+
+def _has_wiped_end(tiff: tifffile.TiffFile) -> bool:
+    """Whether the pages are followed by room for another, with nothing but zeros in it."""
+    file, last = tiff.filehandle, tiff.pages[-1].aspage()
+    file.seek(max(0, file.size - _PADDING_BYTES))
+    # One uncompressed page may stand for a whole stack, whose values follow it.
+    if any(file.read(_PADDING_BYTES)) or (len(tiff.pages) == 1 and last.is_contiguous):
+        return False
+    ends = [max(map(operator.add, page.dataoffsets, page.databytecounts)) for page in tiff.pages]
+    end = file.seek(max(*ends, *(tag.valueoffset + tag.valuebytecount for tag in last.tags)))
+    if file.size - end < max(_PADDING_BYTES, sum(last.databytecounts) // 2):
+        return False
+    return not any(block.strip(b"\0") for block in iter(lambda: file.read(CACHE_BYTES), b""))
 
 
 def _page_names(tiff: tifffile.TiffFile) -> list[str]:
@@ -146,19 +227,11 @@ def _page_names(tiff: tifffile.TiffFile) -> list[str]:
     return list((tiff.imagej_metadata or {}).get("Labels", []))
 
 
-def _fill_rows(fill: Fill, out: np.ndarray, _: slice) -> None:
-    fill(out.transpose(1, 2, 0), slice(0, out.shape[1]))
-
-
-def _fill(path: Path, page_offsets: list[int], masked: bool, out: np.ndarray, rows: slice) -> None:
-    window = ((rows.start, rows.stop), (0, out.shape[1]))
-    # Each block is read once, so GDAL's cache (5% of all memory) would only fill up.
-    options: dict[str, Any] = {"GDAL_CACHEMAX": 2 * BATCH_BYTES, "GTIFF_DIRECT_IO": True}
-    options["GDAL_NUM_THREADS"] = usable_cores() if out.nbytes > CACHE_BYTES else 1
-    for number, offset in enumerate(page_offsets):
-        page = offset if len(page_offsets) > 1 else None
-        with open_raster(path, page_offset=page, side_files=False, **options) as raster:
-            bands = out[:, :, number : number + raster.count]
-            raster.read(window=window, out=bands.transpose(2, 0, 1))
-            if masked:
-                bands[raster.read_masks(1, window=window) == 0] = np.nan
+def _saved_wavelengths(tiff: tifffile.TiffFile, count: int) -> np.ndarray | None:
+    """A list of ``count`` wavelengths in the metadata of an array that tifffile saved."""
+    for key, values in (tiff.shaped_metadata or ({},))[0].items():
+        match = WAVELENGTH_NAME.fullmatch(key.lower())
+        is_numbers = isinstance(values, list) and all(isinstance(v, int | float) for v in values)
+        if match and is_numbers and len(values) == count:
+            return in_nanometres(values, match["unit"] or "")
+    return None

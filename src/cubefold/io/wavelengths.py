@@ -6,6 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+WAVELENGTH_NAME = re.compile(
+    r"(.*wave_?(length|number)s?|wls?|wvl|wn|waves?|lambdas?|band_?cent(er|re)s?)(_(?P<unit>.+))?"
+)
+
 # A Greek mu survives few encodings, so any letter outside ASCII stands for it.
 _NANOMETRES_IN = {
     r"um|[^\0-\x7f]+m|microns?|micromet(er|re)s?": 1e3,
