@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import Image
-from python_calamine import CalamineWorkbook
 
 import cubefold as cf
 from benchmarks.files import same
-from benchmarks.harness import Job, Limit
+from benchmarks.harness import Job
 from cubefold.io.table_writer import write_table
 
 
@@ -27,7 +26,7 @@ def _tables(folder: Path, count: int) -> Iterator[Job]:
     rows = [",".join(f"{value:.5f}" for value in spectrum) for spectrum in spectra] * (count // 100)
     header = ",".join(["label", *map(str, range(400, 1400))])
     plain = "\n".join([header, *(f"tissue,{row}" for row in rows)])
-    path, parsing = folder / "spectra.csv", _parsing(rows)
+    path = folder / "spectra.csv"
     for form, text, marks in (
         ("plain", plain, {}),
         ("quoted labels", plain.replace("tissue", '"tissue"'), {}),
@@ -36,39 +35,18 @@ def _tables(folder: Path, count: int) -> Iterator[Job]:
         path.write_text(text)
         peer = partial(pd.read_csv, path, index_col=0, **marks)
         ours = partial(cf.open_samples, path)
-        yield Job(f"Read a table {count}×1000, {form}", ours, "pandas", peer, same, parsing)
+        yield Job(f"Read a table {count}×1000, {form}", ours, "pandas", peer, same)
     values = np.random.default_rng(0).random((count, 10)).tolist()
     table = partial(write_table, path, range(10), values)
     frame = partial(pd.DataFrame(values).to_csv, path, index=False)
     yield Job(f"Write a table {len(values)}×10", table, "pandas", frame)
 
 
-def _parsing(rows: list[str]) -> Limit | None:
-    """The quickest exact parser, on bare numbers that are in memory already."""
-    try:
-        from simdjson import Parser
-    except ImportError:
-        return None
-    parser = Parser()
-    texts = [f"[{','.join(rows[top : top + 25])}]".encode() for top in range(0, len(rows), 25)]
-    return "simdjson", lambda: [parser.parse(text).as_buffer(of_type="d").size for text in texts]
-
-
 def _workbook(path: Path, count: int) -> Iterator[Job]:
     spectra = np.random.default_rng(0).random((count, 100))
     pd.DataFrame(spectra, ["tissue"] * count, range(400, 500)).to_excel(path, index_label="label")
-
-    def cells() -> list:
-        return (
-            CalamineWorkbook.from_path(path)
-            .get_sheet_by_index(0, load_merged_cells=True)
-            .to_python()
-        )
-
-    ours, limit = partial(cf.open_samples, path), ("calamine", cells)
-    for engine in ("openpyxl", "calamine"):
-        peer = partial(pd.read_excel, path, index_col=0, engine=engine)
-        yield Job(f"Read a workbook {count}×100", ours, f"pandas with {engine}", peer, same, limit)
+    ours, peer = partial(cf.open_samples, path), partial(pd.read_excel, path, index_col=0)
+    yield Job(f"Read a workbook {count}×100", ours, "pandas with openpyxl", peer, same)
 
 
 def _images(folder: Path, count: int) -> Job:

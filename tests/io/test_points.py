@@ -56,6 +56,21 @@ def test_names_become_classes_or_name_the_numbers(read):
     assert (labels[0, :2].tolist(), labels.names) == ([4, 9], {4: "Woods", 9: "Corn"})
 
 
+def test_numbers_tell_names_apart_that_differ_in_case(read):
+    labels = read("row,column,label,class name\n0,0,1,Co\n0,1,2,CO\n")
+    assert labels.names == {1: "Co", 2: "CO"}
+
+
+def test_a_point_between_semicolons_may_mark_thousands(tmp_path):
+    scene, path = Scene(np.zeros((2, 1300, 2))), tmp_path / "points.csv"
+    path.write_text("row;column;label;cover\n0;950;1;0,5\n1;1.200;2;1\n")
+    assert labelled(read_points(path, scene)) == {(0, 950): 1, (1, 1200): 2}
+    for text in ("0;950;a\n1;1.200;b", "1;1.200;2.1"):
+        path.write_text("row;column;label\n" + text)
+        with pytest.raises(CubefoldError, match=r"'1.200' may be 1.2 or 1200"):
+            read_points(path, scene)
+
+
 def test_a_class_called_zero_is_kept(read):
     labels = read("row,column,label\n0,0,0\n0,1,1\n")
     assert [labels.class_name(value) for value in labels[0, :2]] == ["0", "1"]

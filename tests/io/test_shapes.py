@@ -111,6 +111,21 @@ def test_a_shapefile_need_not_state_its_encoding(tmp_path, encoding, name, page_
     assert cf.open_labels(tmp_path / "fields.shp", PLAIN).names == {1: name}
 
 
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("cp1251", "лес"), ("gbk", "张珺"), ("shift_jis", "小麦")]
+)
+def test_the_user_s_encoding_serves_a_shapefile_that_states_none(tmp_path, encoding, name):
+    fiona = pytest.importorskip("fiona")
+    path, schema = tmp_path / "a.shp", {"geometry": "Polygon", "properties": {"class": "str"}}
+    with fiona.open(path, "w", schema=schema, encoding=encoding) as layer:
+        layer.writerecords(map(fiona.Feature.from_dict, features([{"class": name}] * 3)))
+    assert cf.open_labels(path, PLAIN, encoding="ascii").names == {1: name}
+    path.with_suffix(".cpg").unlink()
+    assert cf.open_labels(path, PLAIN, encoding=encoding).names == {1: name}
+    with pytest.raises(cf.CubefoldError, match="is not ascii text"):
+        cf.open_labels(path, PLAIN, encoding="ascii")
+
+
 def test_every_type_of_geometry_has_the_box_that_rasterio_gives_it(rng):
     def points(*shape):
         return rng.normal(size=shape).tolist()

@@ -1,5 +1,4 @@
 import csv
-import sys
 from zipfile import ZipFile
 
 import numpy as np
@@ -93,7 +92,31 @@ def test_a_guessed_encoding_is_named_with_the_remedy(read, caplog):
     read(CLEAN)
     assert not caplog.text
     read(CLEAN.replace("P3", "张珺"), "gbk")
-    assert "save it as UTF-8" in caplog.text
+    assert "--encoding" in caplog.text
+    read(CLEAN, "gbk")
+    assert "'膜性肾病', '正常'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("张珺", "gbk"), ("лес", "cp1251"), ("Größe", "cp1252"), ("a", "utf-16-le")],
+)
+def test_the_user_s_encoding_is_obeyed(tmp_path, caplog, name, encoding):
+    caplog.set_level("INFO", "cubefold")
+    for saved in (encoding, "utf-8-sig"):
+        (tmp_path / "t.csv").write_text(f"patient,450\n{name},1\n", saved)
+        assert read_table(tmp_path / "t.csv", encoding=encoding).text(0) == [name]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cause"),
+    [("klingon", "no encoding 'klingon'"), ("hex", "no encoding"), ("utf-8", "is not utf-8 text")],
+)
+def test_a_wrong_encoding_is_refused(tmp_path, encoding, cause):
+    (tmp_path / "t.csv").write_text(CLEAN, "gbk")
+    with pytest.raises(CubefoldError, match=cause):
+        read_table(tmp_path / "t.csv", encoding=encoding)
 
 
 @pytest.mark.parametrize("separator", ["\t", ", ", "; ", " | "])
@@ -136,7 +159,7 @@ def test_lines_count_titles_blanks_and_cells_that_run_on(read):
         ("1.234;0,5", [1234, 0.5]),
         ("1,234;0.5", [1234, 0.5]),
         ("1,234;2,345", [1.234, 2.345]),
-        ("1.234;2.345", [1.234, 2.345]),
+        ("1.234;2.5", [1.234, 2.5]),
         ("1\xa0234,5;1.234.567", [1234.5, 1234567]),
         ("NA;1,5", [np.nan, 1.5]),
         ("2", [2, np.nan]),
@@ -150,6 +173,9 @@ def test_one_decimal_mark_holds_for_a_table(read, rows, expected):
     ("text", "cause"),
     [
         ('a,b\n"1,234",2\n', "decimals or thousands"),
+        ("a;b\n1.234;2.345\n", "line 2.*may be 1.234 or 1234"),
+        ("a;b\n950;1,200\n", "column 'b'.*may be 1.2 or 1200"),
+        ("a\tb\n950\t1.200\n", "may be 1.2 or 1200"),
         ("a;b\n0,5;1\n0.5;1\n", "line 3.*decimal mark"),
         ("patient,450,500\nA,0,5,0,25\n", "line 2 has 5 cells"),
         ('a,b\n1,2\n"3,4\n5,6\n', "line 3.*never closed"),
@@ -231,19 +257,53 @@ def test_a_workbook_keeps_errors_commas_and_whole_numbers(tmp_path):
         table.numbers([3])
 
 
-@pytest.mark.parametrize("has_simdjson", [True, False])
 @given(
-    st.lists(st.floats(-1e300, 1e300), min_size=3, max_size=3),
-    st.sampled_from(["", ".0f", ".5f", ".25e", "+g", "09.2f"]),
+    st.lists(
+        st.floats(-1e300, 1e300).filter(lambda v: not 0 < abs(v) < 1e-4), min_size=3, max_size=3
+    ),
+    st.sampled_from(["", ".0f", ".5f", ".25e", "+g", "09.2f", ",.2f"]),
     st.lists(st.integers(1, 3), min_size=1, max_size=3),
+    st.booleans(),
 )
-def test_numbers_are_rounded_as_python_rounds_them(read, has_simdjson, values, form, columns):
+def test_numbers_in_either_locale(read, values, form, columns, european):
     cells = ["A", *(format(value, form) for value in values), "note"]
-    with pytest.MonkeyPatch.context() as patch:
-        if not has_simdjson:
-            patch.setitem(sys.modules, "simdjson", None)
-        numbers = read("patient,a,b,c,d\n" + ",".join(cells)).numbers(columns)
-    assert numbers.tolist() == [[float(cells[column]) for column in columns]]
+    row = ";".join(cells).translate(str.maketrans(".,", ",.") if european else {})
+    quarter = "0,25" if european else "0.25"
+    table = read(f"patient;a;b;c;d\nB;{quarter};{quarter};{quarter};x\n{row}")
+    expected = [float(cells[column].replace(",", "")) for column in columns]
+    np.testing.assert_allclose(table.numbers(columns)[1], expected, rtol=1e-12)
+
+
+ROWS = "id,label,450,500\na,corn,1.5,2\nb,soy,2.5,5\nc,soy,3.5,2\n"
+
+
+@pytest.mark.parametrize("word", ["Sum", "Total", "Mean", "合计"])
+def test_a_last_sample_may_be_called_like_a_total(read, word):
+    assert read(f"{ROWS}{word},corn,1.7,2.2\n").text(0)[-1] == word
+    assert read(f"id,450,500\na,1.5,2\nb,2.5,6\n{word},1.7,2.2\n").text(0)[-1] == word
+    assert read(f"patient,diagnosis\nLi,PMN\n{word},HBV\n").text(0) == ["Li", word]
+
+
+@pytest.mark.parametrize(
+    "foot",
+    ["Sum,,7.5,9", ",Mean,2.5,3", "Total,3,,", "Mean,,2.50,3.00\nSD,,1,1.73", "Sum,,7.5,9\nBy Li"],
+)
+def test_totals_that_add_up_are_left_out(read, foot):
+    assert read(ROWS + foot).text(0) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("foot", ["Sum,,1.7,2.2", "Mean,soy,2.5,3"])
+def test_a_row_that_may_be_a_total_or_a_sample_is_refused(read, foot):
+    with pytest.raises(CubefoldError, match=r"line 5 may be a sample called .* or a summary"):
+        read(ROWS + foot)
+
+
+def test_a_long_table_keeps_its_lines_and_text(read):
+    bands = ",".join(["0.5"] * 2000)
+    text = f"patient,{','.join(map(str, range(2000)))}\n" + f"007,{bands}\n" * 1100
+    assert read(text).text(0) == ["007"] * 1100
+    with pytest.raises(CubefoldError, match="line 1102, column '0': 'x'"):
+        read(f"{text}7,x{bands[3:]}\n").numbers(range(1, 2001))
 
 
 @given(st.lists(st.sampled_from(["", "NA", "nan", "2"]), min_size=5, max_size=5))
@@ -254,7 +314,7 @@ def test_gaps_anywhere_in_a_row(read, cells):
 
 
 @pytest.mark.parametrize("cell", ["[1]", "true", '"1 2"', "1]", "{}", "0x10"])
-def test_json_is_no_number(read, cell):
+def test_what_only_looks_like_a_number_is_refused(read, cell):
     with pytest.raises(CubefoldError, match="not a number"):
         read(f"patient,diagnosis,450\nA,b,{cell}\n").numbers([2])
 

@@ -33,6 +33,7 @@ def open_labels(
     variable: str | None = None,
     *,
     like: Labels | None = None,
+    encoding: str | None = None,
 ) -> Labels:
     """Open a file, wrap an array, or pass Labels through.
 
@@ -46,27 +47,33 @@ def open_labels(
         Which array to take from a container, or which field of shapes holds the class.
     like : Labels, optional
         Labels, such as a map to be scored, whose values are used for the same names or colours.
+    encoding : str, optional
+        That of a table of points, or of shapes that state none; by default it is guessed.
     """
     from cubefold.io.numbering import number_like
 
-    mask = _read(source, None if scene is None else open_scene(scene), variable)
+    mask = _read(source, None if scene is None else open_scene(scene), variable, encoding)
     return _announce(mask, mask.labels if like is None else number_like(mask, like))
 
 
 def open_study_labels(
-    sources: Sequence[LabelsLike], scenes: Sequence[Scene], variable: str | None = None
+    sources: Sequence[LabelsLike],
+    scenes: Sequence[Scene],
+    variable: str | None = None,
+    *,
+    encoding: str | None = None,
 ) -> list[Labels]:
     """Open the labels of several scenes, so that a value means the same class in all."""
     from cubefold.io.numbering import number_alike
 
-    masks = [_read(*pair, variable) for pair in zip(sources, scenes, strict=True)]
+    masks = [_read(*pair, variable, encoding) for pair in zip(sources, scenes, strict=True)]
     alike = number_alike(masks) if len(masks) > 1 else [mask.labels for mask in masks]
     return [_announce(*pair) for pair in zip(masks, alike, strict=True)]
 
 
-def open_mask(source: LabelsLike, scene: Scene) -> Labels:
+def open_mask(source: LabelsLike, scene: Scene, *, encoding: str | None = None) -> Labels:
     """Open a region: 1 inside it and 0 outside. All that is labelled, in any class, is inside."""
-    mask = _read(source, scene, None, classes=False)
+    mask = _read(source, scene, None, encoding, classes=False)
     region = Labels(mask.labels.values != 0, files=mask.labels.files)
     if mask.how:
         inside = np.count_nonzero(region.values)
@@ -74,9 +81,11 @@ def open_mask(source: LabelsLike, scene: Scene) -> Labels:
     return region
 
 
-def open_from_zero(source: LabelsLike, variable: str | None) -> Labels:
+def open_from_zero(
+    source: LabelsLike, variable: str | None, *, encoding: str | None = None
+) -> Labels:
     """Open a map whose classes count from 0, and number them from 1. No-data stays unlabelled."""
-    labels = _read(source, None, variable, classes=False).labels
+    labels = _read(source, None, variable, encoding, classes=False).labels
     values = labels.values.astype(np.int64) + 1
     if labels.missing is not None:
         values[labels.missing] = 0
@@ -84,12 +93,16 @@ def open_from_zero(source: LabelsLike, variable: str | None) -> Labels:
 
 
 def _read(
-    source: LabelsLike, scene: Scene | None, variable: str | None, classes: bool = True
+    source: LabelsLike,
+    scene: Scene | None,
+    variable: str | None,
+    encoding: str | None,
+    classes: bool = True,
 ) -> Mask:
     from cubefold.io.masks import Mask
 
     if isinstance(source, str | os.PathLike):
-        mask = _read_file(Path(source).expanduser(), scene, variable, classes)
+        mask = _read_file(Path(source).expanduser(), scene, variable, encoding, classes)
     else:
         recall(source)
         mask = Mask(as_labels(source))
@@ -101,7 +114,9 @@ def _read(
     return mask
 
 
-def _read_file(path: Path, scene: Scene | None, variable: str | None, classes: bool) -> Mask:
+def _read_file(
+    path: Path, scene: Scene | None, variable: str | None, encoding: str | None, classes: bool
+) -> Mask:
     from cubefold.io.masks import Mask, read_image
 
     kind = file_format(path)
@@ -123,10 +138,10 @@ def _read_file(path: Path, scene: Scene | None, variable: str | None, classes: b
     if kind == "shapes":
         from cubefold.io.shapes import read_shapes
 
-        return _from_list(*read_shapes(path, scene, variable, classes))
+        return _from_list(*read_shapes(path, scene, variable, classes, encoding))
     from cubefold.io.points import read_points
 
-    return _from_list(read_points(path, scene), "points")
+    return _from_list(read_points(path, scene, encoding), "points")
 
 
 def _warn_of_zeros(labels: Labels) -> None:

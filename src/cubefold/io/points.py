@@ -24,14 +24,14 @@ _COORDINATES = {
 _NAME_COLUMNS = ("class name", "label name", "name", "class")
 
 
-def read_points(path: PathLike, scene: Scene) -> Labels:
+def read_points(path: PathLike, scene: Scene, encoding: str | None = None) -> Labels:
     """Label the pixels that a table lists. Rows with an empty label are skipped.
 
     A point is ``row`` and ``column`` (from 0), ``easting`` and ``northing``, ``longitude`` and
     ``latitude``, or ``x`` and ``y``: in pixels or on the map, whichever falls inside the scene.
     """
     axes = [name for pair in _COORDINATES.values() for names in pair for name in names]
-    table = read_table(path, [*axes, *LABEL_COLUMNS, *_NAME_COLUMNS])
+    table = read_table(path, [*axes, *LABEL_COLUMNS, *_NAME_COLUMNS], encoding=encoding)
     classes, names = _classes(table)
     labelled = np.flatnonzero(classes)
     if not labelled.size:
@@ -55,7 +55,9 @@ def _classes(table: Table) -> tuple[np.ndarray, Mapping[int, str]]:
     found = [table.require(*LABEL_COLUMNS, "name"), *map(table.find, (*_NAME_COLUMNS, "class id"))]
     texts = [table.text(column) for column in dict.fromkeys(found) if column is not None]
     numbered = next((text for text in texts if any(text) and are_whole_numbers(text)), [])
-    named = unify_spellings(next((text for text in texts if not are_whole_numbers(text)), []))
+    named = next((text for text in texts if not are_whole_numbers(text)), [])
+    if not (numbered and named and pair_off(numbered, named)):  # numbers tell Co from CO
+        named = unify_spellings(named)
     same_gaps = any(texts[0]) and list(map(bool, numbered)) == list(map(bool, named))
     if same_gaps and pair_off(numbered, named):
         classes, _ = number_classes(numbered, table.path)

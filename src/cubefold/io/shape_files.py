@@ -15,7 +15,7 @@ from rasterio.features import is_valid_geom
 from cubefold.errors import CubefoldError
 from cubefold.io.class_names import fold_name
 from cubefold.io.formats import reading
-from cubefold.io.text import decode, encoding_of
+from cubefold.io.text import decode, decoding, encoding_of
 
 DEGREES = "EPSG:4326"
 _DRIVERS = {".shp": "ESRI Shapefile", ".gpkg": "GPKG"}
@@ -29,9 +29,12 @@ class Shape(NamedTuple):
     fields: dict[str, Any]
 
 
-def read_shape_file(path: Path, field: str | None) -> tuple[list[Shape], str | None]:
+def read_shape_file(
+    path: Path, field: str | None, encoding: str | None = None
+) -> tuple[list[Shape], str | None]:
     """The shapes, and their coordinate system if the file states one."""
-    shapes, crs = _read_layer(path, field) if path.suffix.lower() in _DRIVERS else _read_json(path)
+    is_layer = path.suffix.lower() in _DRIVERS
+    shapes, crs = _read_layer(path, field, encoding) if is_layer else _read_json(path, encoding)
     if not shapes:
         raise CubefoldError(f"{path} holds no shapes. Export the annotations again.")
     return shapes, crs
@@ -43,9 +46,9 @@ def files_of(path: Path) -> tuple[Path, ...]:
     return (path, *{part.suffix.lower(): part for part in parts if part.is_file()}.values())
 
 
-def _read_json(path: Path) -> tuple[list[Shape], str | None]:
+def _read_json(path: Path, encoding: str | None) -> tuple[list[Shape], str | None]:
     with reading(path, "GeoJSON"):
-        document = json.loads(decode(path.read_bytes(), path))
+        document = json.loads(decode(path.read_bytes(), path, encoding))
         if isinstance(document, list):  # QuPath's older export
             document = {"features": document}
         if "features" not in document and "type" not in document:
@@ -59,7 +62,9 @@ def _read_json(path: Path) -> tuple[list[Shape], str | None]:
     return shapes, DEGREES if name.upper().endswith("CRS84") else name
 
 
-def _read_layer(path: Path, variable: str | None) -> tuple[list[Shape], str | None]:
+def _read_layer(
+    path: Path, variable: str | None, asked: str | None
+) -> tuple[list[Shape], str | None]:
     try:
         import fiona
     except ImportError:
@@ -77,13 +82,13 @@ def _read_layer(path: Path, variable: str | None) -> tuple[list[Shape], str | No
                 "LAYER/FIELD (--variable in `info`)."
             )
         chosen = wanted if wanted in layers else layers[0]
-        encoding = _unstated_encoding(path)
+        encoding = _unstated_encoding(path, asked)
         with fiona.open(name, layer=chosen, enabled_drivers=[driver], encoding=encoding) as layer:
             crs = layer.crs_wkt if layer.crs_wkt and "Undefined" not in layer.crs_wkt else None
             return list(_shapes([feature.__geo_interface__ for feature in layer])), crs
 
 
-def _unstated_encoding(path: Path) -> str | None:
+def _unstated_encoding(path: Path, asked: str | None) -> str | None:
     """That of a shapefile's fields, where neither a .cpg nor the .dbf names a code page."""
     parts = {part.suffix.lower(): part for part in files_of(path)}
     data = parts[".dbf"].read_bytes() if ".dbf" in parts and ".cpg" not in parts else b""
@@ -91,7 +96,11 @@ def _unstated_encoding(path: Path) -> str | None:
         return None
     records = int.from_bytes(data[8:10], "little")
     names = [data[start : start + 11] for start in range(32, records - 1, 32)]
-    return encoding_of(b"".join([*names, data[records:]]), path)
+    text = b" ".join([*names, data[records:]])
+    with decoding(path, asked):
+        encoding = encoding_of(text, path, asked)
+        text.decode(encoding)  # GDAL would drop what does not fit
+    return encoding
 
 
 def _shapes(features: Sequence[Mapping[str, Any]]) -> Iterator[Shape]:

@@ -37,13 +37,17 @@ Reading = tuple[list[Any], np.ndarray, rasterio.Affine, str]
 
 
 def read_shapes(
-    path: Path, scene: Scene, field: str | None = None, classes: bool = True
+    path: Path,
+    scene: Scene,
+    field: str | None = None,
+    classes: bool = True,
+    encoding: str | None = None,
 ) -> tuple[Labels, str]:
     """Burn shapes into the pixels whose centres they cover, and say how they were placed.
 
     ``field`` names the attribute that holds the class. Without ``classes``, every shape is 1.
     """
-    shapes, crs = read_shape_file(path, field)
+    shapes, crs = read_shape_file(path, field, encoding)
     with reading(path, "shapes"), rasterio.Env():
         values, names = (
             _classes(path, shapes, field) if classes else (np.ones(len(shapes), int), {})
@@ -71,9 +75,9 @@ def read_shapes(
     return labels, f"shapes in {how}"
 
 
-def shape_classes(path: Path, field: str | None = None) -> Labels:
+def shape_classes(path: Path, field: str | None = None, encoding: str | None = None) -> Labels:
     """The class of each shape, as one column of labels. No scene is needed for that."""
-    values, names = _classes(path, read_shape_file(path, field)[0], field)
+    values, names = _classes(path, read_shape_file(path, field, encoding)[0], field)
     return Labels(values[:, None], names, files=(path,))
 
 

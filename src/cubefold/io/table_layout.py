@@ -1,18 +1,24 @@
 """Which of a table's rows is the header, and which are its body."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median, stdev
 
 from cubefold.errors import CubefoldError
 from cubefold.io.class_names import fold_name
-from cubefold.io.table_rows import HEAD_ROWS, CountNames, Rows, filled_cells
+from cubefold.io.table_numbers import fitting_marks, to_number
+from cubefold.io.table_rows import HEAD_ROWS, CountNames, Rows, cells_of, filled_cells
 from cubefold.messages import notice
 
 _UNIT = re.compile(r"[(\[]\D*[)\]]|units?|[nuμ]?m|cm-1|px|pixels?|deg|a\.?u|%|-")
-_TOTALS = {"total", "totals", "sum", "mean", "average", "合计", "总计", "平均", "平均值"}
+_SUMMARIES: dict[str, Callable[[list[float]], float]] = {
+    **dict.fromkeys(("total", "totals", "sum", "合计", "总计"), sum),
+    **dict.fromkeys(("mean", "average", "平均", "平均值"), fmean),
+    **dict.fromkeys(("sd", "std", "stdev"), lambda values: stdev(values) if values[1:] else 0),
+}
 
 
 @lru_cache(maxsize=2**14)
@@ -22,11 +28,11 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]", "", re.sub(r"(?<=.)[(\[][^(\[]*[)\]]$", "", name)) or name
 
 
-def find_header(rows: Rows, count_names: CountNames) -> int:
+def find_header(rows: Rows, separator: str, count_names: CountNames) -> int:
     """Among the rows that are about as wide as the table, the first with most known names."""
     head, wide_rows = {}, 0
     for line, row in islice(rows.items(), HEAD_ROWS):
-        head[line] = filled_cells(row)
+        head[line] = filled_cells(row, separator)
         wide_rows += len(head[line]) > 200
         if wide_rows > 12:  # no title is that wide and that long
             break
@@ -41,63 +47,106 @@ def find_header(rows: Rows, count_names: CountNames) -> int:
     return max(head, key=promise)
 
 
-def body_lines(path: Path, rows: Rows, start: int) -> list[int]:
+def body_lines(path: Path, rows: Rows, separator: str, start: int) -> list[int]:
     """Leave out units, comments, repeats of the header, and notes or totals at the foot."""
-    lines = list(rows)
-    lines = lines[lines.index(start) :]
-    widths = [len(filled_cells(rows[line])) for line in lines[:5]]
+
+    def filled(line: int) -> list[str]:
+        return filled_cells(rows[line], separator) or [""]
+
+    lines = [line for line in rows if line >= start]
+    widths = [len(filled(line)) for line in lines[:5]]
     usual = min(max(median(widths), widths[0] / 2 + 1), widths[0])
     header = rows[start].casefold()
-    # Few rows start as the header or a comment does, and only those need a closer look.
-    opening = {header[:1], header[:1].upper(), rows[start][0], "#"}
+    beyond_header = separator * len(cells_of(header, separator))
 
-    def is_note(filled: list[str]) -> bool:
-        is_prose = len(filled) <= 2 and re.search(r"[^\w.+-]|[^\0-\x7f]", filled[0]) is not None
-        return len(filled) < usual and (is_prose or 4 * len(filled) < usual)
+    def is_note(line: int) -> bool:
+        cells = filled(line)
+        is_prose = len(cells) <= 2 and re.search(r"[^\w.+-]|[^\0-\x7f]", cells[0]) is not None
+        is_stray = len(cells) == 1 and rows[line].startswith(beyond_header)
+        return is_stray or (len(cells) < usual and (is_prose or 4 * len(cells) < usual))
 
-    def is_aside(row: str) -> bool:
-        is_header = abs(len(row) - len(header)) < 2 and row.casefold() == header
-        return is_header or (row[0] == "#" and is_note(filled_cells(row)))
+    def is_aside(line: int) -> bool:
+        row = rows[line]
+        is_header = row[:9].casefold()[:9] == header[:9] and row.casefold() == header
+        return is_header or (row.startswith(("#", '"#')) and is_note(line))
 
-    def first_word(line: int) -> str:
-        return column_key(filled_cells(rows[line])[0])
-
-    lines = [line for line in lines if rows[line][0] not in opening or not is_aside(rows[line])]
-    if lines and all(_UNIT.fullmatch(fold_name(cell)) for cell in filled_cells(rows[lines[0]])):
+    lines = [line for line in lines if not is_aside(line)]
+    if lines and all(_UNIT.fullmatch(fold_name(cell)) for cell in filled(lines[0])):
         del lines[0]
-    end = len(lines)
-    for index in range(len(lines) - 1, 0, -1):
+    foot = len(lines)
+    while foot > 1 and (is_note(last := lines[foot - 1]) or _summary(filled(last))):
+        foot -= 1
+    end, body = len(lines), [rows[line] for line in lines[:foot]]
+    for index in reversed(range(foot, len(lines))):
         line, above = lines[index], lines[index - 1]
-        filled, word = filled_cells(rows[line]), first_word(line)
-        is_total = word in _TOTALS and word not in map(first_word, lines[:index][-HEAD_ROWS:])
-        is_stray = len(filled) == 1 and rows[line].startswith("," * (header.count(",") + 1))
-        if not (is_total or is_stray or is_note(filled)):
+        is_total = not is_note(line) and _is_total(
+            f"{path}, line {line}", rows[line], body, separator
+        )
+        if not (is_total or is_note(line)):
             break
-        alone = end == index + 1 and (is_total or len(filled) == 1)
+        alone = end == index + 1 and (is_total or len(filled(line)) == 1 or _summary(filled(line)))
         if alone or line > above + rows[above].count("\n") + 1:
             end = index
     if end < len(lines):
-        first = filled_cells(rows[lines[end]])[0]
-        notice(f"{path}: took line {lines[end]} ({first[:40]!r}) onward for notes.")
+        first = filled(lines[end])[0]
+        notice(f"{path}: took line {lines[end]} ({first[:40]!r}) onward for notes or totals.")
     return lines[:end]
 
 
-def has_row_names(body: list[str]) -> bool:
-    """R's ``write.table`` starts each row with a name for which the header has no cell."""
-    return all(
-        row.startswith(f"{number},") and not row.endswith(",")
-        for number, row in enumerate(body, start=1)
+def _summary(filled: list[str]) -> Callable[[list[float]], float] | None:
+    return _SUMMARIES.get(column_key(filled[0]))
+
+
+def _is_total(place: str, row: str, body: list[str], separator: str) -> bool:
+    """Whether a row called ``Sum`` or the like sums up the body. It may be a sample's name."""
+    word, *others = filled_cells(row, separator)
+    summary = _summary([word])
+    cells, *above = ([c.strip() for c in cells_of(each, separator)[:30]] for each in (row, *body))
+    columns = [[each[at] if at < len(each) else "" for each in above] for at in range(len(cells))]
+    pairs = list(zip(cells, columns, strict=True))
+    if not summary or any(cell == word and word in column for cell, column in pairs):
+        return False
+    numbers = [pair for pair in pairs if re.search(r"\d", pair[0]) and fitting_marks(pair[0])]
+    adds_up = 2 * sum(_agrees(*pair, summary) for pair in numbers) > len(numbers)
+    has_gaps = len(cells) < len(above[-1]) or any(all(column) for c, column in pairs if not c)
+    # A total has no class and no patient.
+    is_described = any(not fitting_marks(cell) for cell in others)
+    if not adds_up and not has_gaps:
+        return False
+    if (adds_up or len(numbers) < 2) and (has_gaps or not is_described):
+        return True
+    raise CubefoldError(
+        f"{place} may be a sample called {word!r}, or a summary of the rows above. "
+        "Rename the sample, or delete the row."
     )
 
 
-def to_width(path: Path, line: int, row: str, width: int) -> str:
-    extra = row.count(",") + 1 - width
-    if extra <= 0:
-        return row + "," * -extra
-    text, *beyond = row.rsplit(",", extra)
-    if any(map(str.strip, beyond)):
-        raise CubefoldError(
-            f"{path}, line {line} has {width + extra} cells, but the header has {width}. "
-            "Name every column, and put quotes around a cell that holds the separator."
-        )
-    return text
+def _agrees(cell: str, column: list[str], summary: Callable[[list[float]], float]) -> bool:
+    """To the digits that the cell shows, under either decimal mark."""
+    for mark in fitting_marks(cell):
+        values = [to_number(each, mark) for each in column]
+        stated = to_number(cell, mark) or 0
+        rounding = 0.51 * 10 ** -len(re.split(r"\D", cell.partition(mark)[2])[0])
+        known = [value for value in values if value is not None and abs(value) < 1e150]
+        if known and abs(summary(known) - stated) <= max(rounding, 1e-3 * abs(stated)):
+            return True
+    return False
+
+
+def full_header(path: Path, header: list[str], body: Rows, separator: str) -> list[str]:
+    """The header with a name for each column of the body. A row that is wider is refused."""
+    width = len(header)
+    longer = {line: row for line, row in body.items() if row.count(separator) >= width}
+    # R's write.table starts each row with its number, for which the header has no cell.
+    if len(longer) == len(body) and all(
+        len(cells := cells_of(row, separator)) == width + 1 and cells[0] == str(n) and cells[-1]
+        for n, row in enumerate(body.values(), start=1)
+    ):
+        return ["", *header]
+    for line, row in longer.items():
+        if any(map(str.strip, (cells := cells_of(row, separator))[width:])):
+            raise CubefoldError(
+                f"{path}, line {line} has {len(cells)} cells, but the header has {width}. "
+                "Name every column, and put quotes around a cell that holds the separator."
+            )
+    return header

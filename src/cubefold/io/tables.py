@@ -1,31 +1,34 @@
 """Read tables as people save them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from io import BytesIO
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cubefold.arrays.blocks import CACHE_BYTES, blocks, require_memory
+from cubefold.arrays.blocks import BATCH_BYTES, blocks, require_memory
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 from cubefold.io.formats import first_bytes, reading
-from cubefold.io.table_layout import body_lines, column_key, find_header, has_row_names, to_width
-from cubefold.io.table_numbers import (
-    decimal_mark,
-    json_parser,
-    parse_number,
-    parse_plain,
-)
-from cubefold.io.table_rows import COMMA, CountNames, Rows, read_text
+from cubefold.io.table_layout import body_lines, column_key, find_header, full_header
+from cubefold.io.table_numbers import MISSING, fitting_marks, to_number
+from cubefold.io.table_rows import cells_of, read_text
 from cubefold.io.table_writer import CELL_START, FORMULA
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """Cells as text, under a header. Columns are given by their index, and rows count from 0.
+    """Rows under a header, whose columns pandas reads as text or as numbers when asked.
+
+    Columns are given by their index, and rows count from 0.
 
     Attributes
     ----------
@@ -39,8 +42,9 @@ class Table:
     path: Path
     header: list[str]
     lines: list[int]
-    _rows: list[str]
-    _separator: str
+    _rows: Any
+    _separator: str = ","
+    _is_text: bool = False
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -51,7 +55,7 @@ class Table:
 
     def place(self, row: int) -> str:
         """Where a row is, to begin a message with."""
-        return f"{self.path}, {'line' if self._separator else 'row'} {self.lines[row]}"
+        return f"{self.path}, {'line' if self._is_text else 'row'} {self.lines[row]}"
 
     def find(self, *names: str) -> int | None:
         """The column of the first of these names that the table has, in any spelling."""
@@ -84,28 +88,56 @@ class Table:
 
     def text(self, column: int) -> list[str]:
         """A column's cells, without the spaces around them."""
-        after = len(self.header) - column
-        if column < after:
-            cells = [row.split(",", column + 1)[column] for row in self._rows]
-        else:
-            cells = [row.rsplit(",", after)[-after] for row in self._rows]
-        typed = {cell: _as_typed(cell) for cell in set(cells)}
-        return [typed[cell] for cell in cells]
+        return self.texts([column])[column]
+
+    def texts(self, columns: Iterable[int]) -> dict[int, list[str]]:
+        """As :meth:`text`, for several columns in one pass."""
+        columns = list(columns)
+        new = sorted(set(columns) - set(self._texts))
+        for _, frame in self._blocks(new, dtype=object, na_filter=False) if new else ():
+            for column in new:
+                cells = frame[column].tolist()
+                typed = {cell: _as_typed(cell) for cell in set(cells)}
+                self._texts.setdefault(column, []).extend(map(typed.__getitem__, cells))
+        return {column: self._texts[column] for column in columns}
 
     def numbers(self, columns: Sequence[int]) -> np.ndarray:
         """Columns as floats, of shape (rows, columns). Empty cells and ``NA`` are NaN."""
-        shape = len(self), len(columns)
-        require_memory(8 * shape[0] * shape[1], f"Holding {self.path}", "Split the table.")
-        decimal = self._decimal_mark(columns)
-        values, index, parser = np.empty(shape), np.array(columns), json_parser()
-        for block in blocks(len(self), 8 * len(columns), CACHE_BYTES // 4):
-            plain = parse_plain(self._rows[block], len(self.header), index, decimal, parser)
-            if plain is None:
-                rows = range(block.start, block.stop)
-                values[block] = [self._row_numbers(row, columns, decimal) for row in rows]
-            else:
-                values[block] = plain
+        columns = list(columns)
+        require_memory(8 * len(self) * len(columns), f"Holding {self.path}", "Split the table.")
+        values, mark = np.empty((len(self), len(columns))), self._decimal_mark(columns)
+        options = {"decimal": mark, "na_values": MISSING, "keep_default_na": False}
+        for rows, frame in self._blocks(sorted(set(columns)), **options):
+            for column in [at for at, dtype in frame.dtypes.items() if dtype.kind not in "iuf"]:
+                cells = enumerate(frame[column].astype(object).fillna(""), start=rows.start)
+                frame[column] = [self._number(str(cell), row, column, mark) for row, cell in cells]
+            values[rows] = frame[columns].to_numpy(float, na_value=np.nan)
         return values
+
+    def _blocks(self, columns: list[int], **options: Any) -> Iterator[tuple[slice, "DataFrame"]]:
+        """A block at a time, so that pandas' copies stay small."""
+        import pandas as pd
+
+        names = self._separator.join(map(str, range(len(self.header))))
+        for rows in blocks(len(self), 16 * len(self.header), BATCH_BYTES):
+            with reading(self.path, "a table"):
+                frame = pd.read_csv(
+                    BytesIO("\n".join([names, *self._rows[rows]]).encode()),
+                    sep=self._separator,
+                    usecols=columns,
+                    index_col=False,
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                    low_memory=False,
+                    **options,
+                )
+                if len(frame) != rows.stop - rows.start:
+                    raise ValueError("its quotation marks do not pair up")
+            yield rows, frame.set_axis(columns, axis=1)
+
+    @cached_property
+    def _texts(self) -> dict[int, list[str]]:
+        return {}
 
     @cached_property
     def _columns_by_key(self) -> dict[str, list[int]]:
@@ -115,46 +147,62 @@ class Table:
                 columns.setdefault(column_key(name), []).append(column)
         return columns
 
-    def _decimal_mark(self, columns: Sequence[int]) -> str:
-        split = (_cells(row) for row in self._rows if COMMA in row)
-        mark = decimal_mark(cells[column] for cells in split for column in columns)
-        if mark is None:
-            mark = decimal_mark(cell for row in self._rows for cell in _cells(row))
-        if mark is None and self._separator != ";":
-            row, cell = next(
-                (row, cell)
-                for row, text in enumerate(self._rows)
-                for cell in _cells(text)
-                if decimal_mark([cell]) is None
+    def _decimal_mark(self, columns: list[int]) -> str:
+        """That of the first cell that shows one. ``1.200`` and ``1,200`` show none."""
+        chosen, elsewhere, doubt = set(columns), set(), None
+        # A later cell that disagrees is refused when it is read.
+        for row, column, cell in islice(self._cells_with_marks(), 20_000):
+            if column not in chosen:
+                elsewhere.add(fitting_marks(cell))
+            elif len(marks := fitting_marks(cell)) == 1:
+                return marks
+            elif marks and not doubt and (self._separator != "," or "," in cell):
+                doubt = row, column, cell.strip()
+        if doubt is None:
+            return "."
+        row, column, cell = doubt
+        if "," in elsewhere or ("." in elsewhere and "," in cell and self._separator != ";"):
+            return "," if "," in elsewhere else "."
+        # Whoever writes 1.200 for a decimal writes 950.000 too, so 950 beside it leaves a doubt.
+        head = self.head(max(row, 20_000 // len(columns)) + 2).texts(columns)
+        has_whole = any(text.isdecimal() for cells in head.values() for text in cells)
+        is_named = any(fitting_marks(self.header[column]) == "." for column in columns)
+        mark = "," if self._separator == ";" and not is_named else "."
+        if mark in cell and not has_whole:
+            return mark
+        small, large = sorted((to_number(cell, mark) or 0 for mark in ".,"), key=abs)
+        raise CubefoldError(
+            f"{self.place(row)}, column {self.header[column]!r}: {cell!r} may be {small:g} or "
+            f"{large:g}, as the mark may be for decimals or thousands. "
+            f"Write {large:g} with no mark, or {cell}0 for decimals."
+        )
+
+    def _cells_with_marks(self) -> Iterator[tuple[int, int, str]]:
+        has_mark = re.compile(r'\.\d|"[-+−\d ]*,\d' if self._separator == "," else r"[.,]\d")
+        for row, text in enumerate(self._rows):
+            cells = cells_of(text, self._separator) if has_mark.search(text) else []
+            yield from ((row, at, c) for at, c in enumerate(cells) if "." in c or "," in c)
+
+    def _number(self, cell: str, row: int, column: int, mark: str) -> float:
+        if (value := to_number(cell, mark)) is not None:
+            return value
+        raise CubefoldError(
+            f"{self.place(row)}, column {self.header[column]!r}: {cell.strip()[:40]!r} "
+            + (
+                f"does not use the decimal mark {mark!r} of other cells. Use one mark."
+                if fitting_marks(cell)
+                else "is not a number. Correct it, or leave the cell empty."
             )
-            raise CubefoldError(
-                f"{self.place(row)}: the comma in {cell!r} may mark decimals or thousands. "
-                "Save the table with decimal points and no thousands separators."
-            )
-        return mark or ","
-
-    def _row_numbers(self, row: int, columns: Sequence[int], decimal: str) -> list[float]:
-        cells, values = _cells(self._rows[row]), []
-        for column in columns:
-            cell = cells[column]
-            if decimal == "." and cell.isascii() and cell.replace(".", "", 1).isdigit():
-                values.append(float(cell))
-            elif (value := parse_number(cell, decimal)) is not None:
-                values.append(value)
-            else:
-                mixed = any(parse_number(cell, mark) is not None for mark in ".,")
-                raise CubefoldError(
-                    f"{self.place(row)}, column {self.header[column]!r}: {cell.strip()[:40]!r} "
-                    + (
-                        f"does not use the decimal mark {decimal!r} of other cells. Use one mark."
-                        if mixed
-                        else "is not a number. Correct it, or leave the cell empty."
-                    )
-                )
-        return values
+        )
 
 
-def read_table(path: PathLike, expect: Iterable[str] = (), sheet: str | None = None) -> Table:
+def read_table(
+    path: PathLike,
+    expect: Iterable[str] = (),
+    sheet: str | None = None,
+    *,
+    encoding: str | None = None,
+) -> Table:
     """Read a CSV, TSV, text or xlsx table, leaving out titles, blank rows and notes.
 
     Parameters
@@ -163,59 +211,48 @@ def read_table(path: PathLike, expect: Iterable[str] = (), sheet: str | None = N
         They help to find the header, the separator and the sheet. None of them is required.
     sheet : str, optional
         A workbook's sheet; by default, the one with most of the expected names.
+    encoding : str, optional
+        That of a text table; by default it is guessed.
     """
     path, known = Path(path).expanduser(), {column_key(name) for name in expect}
 
     def count_names(cells: list[str]) -> int:
         return len(known & {column_key(cell) for cell in cells if cell and not cell[0].isdigit()})
 
-    rows, separator = _read_rows(path, count_names, sheet)
-    if not rows:
-        raise CubefoldError(f"{path} is empty. A table needs a header and rows below it.")
-    start = find_header(rows, count_names)
-    header = [_as_typed(cell) for cell in rows[start].split(",")]
-    if separator == " " and header[0] == "#":
-        del header[0]
-    header[0] = header[0].removeprefix("# ")
-    lines = body_lines(path, rows, start)
-    if not lines:
-        raise CubefoldError(f"{path} has no rows below its header (line {start}).")
-    body = [rows[line] for line in lines]
-    widths = [row.count(",") + 1 for row in body]
-    if not separator:
-        header += [""] * (max(widths) - len(header))
-    elif set(widths) == {len(header) + 1} and has_row_names(body):
-        header.insert(0, "")
-    if set(widths) != {len(header)}:
-        body = [to_width(path, line, rows[line], len(header)) for line in lines]
-    return Table(path, header, lines, body, separator)
-
-
-def _read_rows(path: Path, count_names: CountNames, sheet: str | None) -> tuple[Rows, str]:
-    """The rows, and the separator (empty for a workbook)."""
     if not path.is_file():
         raise CubefoldError(f"{path} is not a file. Check the path of the table.")
-    require_memory(4 * path.stat().st_size, f"Reading {path}", "Split the table.")
-    if (start := first_bytes(path, 4)) == b"\xd0\xcf\x11\xe0":
+    require_memory(3 * path.stat().st_size, f"Reading {path}", "Split the table.")
+    if (signature := first_bytes(path, 4)) == b"\xd0\xcf\x11\xe0":
         raise CubefoldError(
             f"{path} is an old or password-protected workbook. Save it as plain .xlsx or CSV."
         )
-    if start == b"PK\x03\x04":
-        from cubefold.io.workbooks import read_workbook
-
-        return read_workbook(path, count_names, sheet), ""
     with reading(path, "a table"):
-        return read_text(path, count_names)
+        if is_text := signature != b"PK\x03\x04":
+            rows, separator = read_text(path, count_names, encoding)
+        else:
+            from cubefold.io.workbooks import read_workbook
 
-
-def _cells(row: str) -> list[str]:
-    cells = row.split(",")
-    return [cell.replace(COMMA, ",") for cell in cells] if COMMA in row else cells
+            rows, separator = read_workbook(path, count_names, sheet), ","
+        if not rows:
+            raise CubefoldError(f"{path} is empty. A table needs a header and rows below it.")
+        start = find_header(rows, separator, count_names)
+        header = list(map(_as_typed, cells_of(rows[start], separator)))
+        if separator == " " and header[0] == "#" and header[1:]:
+            del header[0]
+        header[0] = header[0].removeprefix("# ")
+        body = {line: rows[line] for line in body_lines(path, rows, separator, start)}
+        if not body:
+            raise CubefoldError(f"{path} has no rows below its header (line {start}).")
+        if is_text:
+            header = full_header(path, header, body, separator)
+        else:
+            header += [""] * (max(len(cells_of(row, ",")) for row in body.values()) - len(header))
+    return Table(path, header, list(body), list(body.values()), separator, is_text)
 
 
 def _as_typed(cell: str) -> str:
     """Undo what keeps a spreadsheet from reading text as a formula or a number."""
-    cell = cell.strip().replace(COMMA, ",")
+    cell = cell.strip()
     if cell.startswith('="') and cell.endswith('"'):
         return cell[2:-1]
     return re.sub(f"{CELL_START}'{FORMULA}", r"\1", cell) if "'" in cell else cell
