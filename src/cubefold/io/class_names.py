@@ -7,10 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from cubefold.errors import CubefoldError
 from cubefold.messages import notice
 
 # These keep their case, because "Na" and "None" may well be classes.
-_NO_LABEL = {"", "?", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"}
+_NO_LABEL = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"}
+_SIGN = re.compile(r"\d?[-+±/() ]+")
+_POSITIVE = re.compile(r".*\+|pos|positive?|阳性")
+_SYMBOLS = re.compile(r"(?:[A-Z][a-z]?\d*)+[+-]*")
 _DIGITS = re.compile(r"(\d{1,18})")
 _WHOLE_NUMBER = re.compile(r"([+-]?\d{1,15})(?:[.,]0{1,2}|\.0+)?")
 
@@ -18,6 +22,7 @@ _WHOLE_NUMBER = re.compile(r"([+-]?\d{1,15})(?:[.,]0{1,2}|\.0+)?")
 def fold_name(name: str) -> str:
     """What is left of a name without its letter case, spacing, character widths or full stop."""
     visible = unicodedata.normalize("NFKC", name).replace("\u200b", "").replace("\ufeff", "")
+    visible = visible.replace("−", "-")
     return " ".join(visible.casefold().split()).rstrip(".。") or visible
 
 
@@ -68,7 +73,11 @@ def number_classes(cells: Iterable[str], source: object) -> tuple[np.ndarray, di
     ``source`` is what the notice of that calls the file.
     """
     cells = list(cells)
-    spelling = _spellings({c: n for c, n in Counter(cells).items() if c.strip() not in _NO_LABEL})
+    counts = {c: n for c, n in Counter(cells).items() if c.strip() not in _NO_LABEL}
+    if not _dash_is_a_class(set(map(fold_name, counts)), source):
+        counts = {cell: count for cell, count in counts.items() if fold_name(cell) != "-"}
+    check_spellings(counts, source)
+    spelling = _spellings(counts)
     distinct = sorted(set(spelling.values()), key=lambda name: (natural_order(name), name))
     numbers = [number for name in distinct if (number := whole_number(name)) is not None]
     if len(numbers) == len(distinct):
@@ -79,6 +88,42 @@ def number_classes(cells: Iterable[str], source: object) -> tuple[np.ndarray, di
     value_of = dict(zip(distinct, values, strict=True))
     label_of = {cell: value_of[name] for cell, name in spelling.items()}
     return np.array([label_of.get(cell, 0) for cell in cells], np.int64), names
+
+
+def check_spellings(names: Iterable[str], source: object) -> None:
+    """Refuse names that would become one class, though they may well be two.
+
+    Letter case is mostly sloppy typing, but not in a formula (Co, CO) or a genotype (AA, Aa, aa).
+    """
+    alike: dict[str | int, list[str]] = {}
+    for name in sorted({" ".join(unicodedata.normalize("NFKC", name).split()) for name in names}):
+        number = whole_number(name)
+        alike.setdefault(fold_name(name) if number is None else number, []).append(name)
+    for key, spellings in alike.items():
+        if isinstance(key, int):  # 1.000 may be a thousand
+            doubtful = spellings if any(re.search(r"[1-9]\.000$", s) for s in spellings) else []
+        elif key.isalpha() and len(set(key)) == 1:
+            doubtful = [name for name in spellings if name.isalpha()]
+        else:
+            doubtful = list(filter(_SYMBOLS.fullmatch, spellings))
+        if len(doubtful) > 1:
+            raise CubefoldError(
+                f"{source}: {doubtful[0]!r} and {doubtful[1]!r} may be two classes, or two "
+                "spellings of one. Spell them alike, or give one of them another name."
+            )
+
+
+def _dash_is_a_class(names: set[str], source: object) -> bool:
+    """Among grades such as + and ++ it is the negative one; elsewhere it marks a gap."""
+    if "-" not in names or any(map(_SIGN.fullmatch, names - {"-"})):
+        return True
+    for name in filter(_POSITIVE.fullmatch, sorted(names)):
+        raise CubefoldError(
+            f"{source}: beside {name!r}, '-' may be the negative class, or mean no label. "
+            "Write 'negative' in its place, or leave it empty."
+        )
+    notice(f"{source}: took '-' to mean no label.")
+    return False
 
 
 def _keep_numbers(numbers: Sequence[int], source: object) -> tuple[list[int], dict[int, str]]:

@@ -1,5 +1,6 @@
 """Give one class one value across several files of labels."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import count
 from math import dist
@@ -9,7 +10,7 @@ import numpy as np
 
 from cubefold.data.labels import Colour, Labels
 from cubefold.errors import CubefoldError
-from cubefold.io.class_names import fold_name, natural_order, whole_number
+from cubefold.io.class_names import check_spellings, fold_name, natural_order, whole_number
 from cubefold.io.masks import Mask, colour_order
 
 Key = str | Colour | int
@@ -51,10 +52,11 @@ def number_like(mask: Mask, like: Labels) -> Labels:
 
 def _keys(masks: Sequence[Mask]) -> list[dict[int, Key]]:
     """For each mask, what identifies each of its values."""
+    name_key = _name_keys(masks)
     meaning: dict[Colour, Key] = {}
     for mask in sorted(masks, key=lambda mask: (not mask.labels.names, mask.by_colour, mask.lossy)):
         for value, colour in mask.labels.colours.items():
-            own = fold_name(mask.labels.names.get(value, "")) or (
+            own = name_key.get(mask.labels.names.get(value, "")) or (
                 colour if mask.by_colour else value
             )
             near = [known for known in meaning if mask.lossy and dist(known, colour) <= _JPEG_DRIFT]
@@ -66,7 +68,7 @@ def _keys(masks: Sequence[Mask]) -> list[dict[int, Key]]:
 
     def identify(mask: Mask, value: int) -> Key:
         if value in mask.labels.names:
-            name = fold_name(mask.labels.names[value])
+            name = name_key[mask.labels.names[value]]
             return value if name == str(value) else name
         if mask.by_colour:
             return meaning[mask.labels.colours[value]]
@@ -79,6 +81,16 @@ def _keys(masks: Sequence[Mask]) -> list[dict[int, Key]]:
         return next(alike, level if levels else value)
 
     return [{value: identify(mask, value) for value in _values_of(mask.labels)} for mask in masks]
+
+
+def _name_keys(masks: Sequence[Mask]) -> dict[str, str]:
+    """Spellings of a name are one class, unless a file gives them different values: Co and CO."""
+    legends = [set(mask.labels.names.values()) for mask in masks]
+    apart = {key for own in legends for key, n in Counter(map(fold_name, own)).items() if n > 1}
+    keys = {n: n if fold_name(n) in apart else fold_name(n) for own in legends for n in own}
+    files = " and ".join(mask.labels.name for mask in masks[:3])
+    check_spellings((name for name in keys if fold_name(name) not in apart), files)
+    return keys
 
 
 def _values_of(labels: Labels) -> list[int]:
@@ -124,7 +136,7 @@ def _renumber(
 
 
 def _order(key: Any) -> tuple[bool, Any]:
-    return (False, natural_order(key)) if isinstance(key, str) else (True, colour_order(key))
+    return (False, (natural_order(key), key)) if isinstance(key, str) else (True, colour_order(key))
 
 
 def _replace(values: np.ndarray, new: dict[int, int]) -> np.ndarray:
