@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from cubefold.data.samples import Samples
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 from cubefold.io.class_names import (
+    check_spellings,
     fold_name,
     natural_order,
     number_classes,
@@ -122,9 +124,10 @@ class Cohort:
 
 
 @one_notice_of_each_kind()
-def read_cohort(path: PathLike, labelled: bool = True) -> Cohort:
+def read_cohort(path: PathLike, labelled: bool = True, *, encoding: str | None = None) -> Cohort:
     """Read a table of images or of point spectra. If not ``labelled``, it needs no diagnoses."""
-    table = read_table(Path(path).expanduser(), [n for names in COLUMNS.values() for n in names])
+    expect = [name for names in COLUMNS.values() for name in names]
+    table = read_table(path, expect, encoding=encoding)
     found = {key: table.find(*names) for key, names in COLUMNS.items()}
     # A wide table with only one of the two holds spectra, and says which image they are from.
     named = (found["image"] is not None) + (found["mask"] is not None)
@@ -137,6 +140,7 @@ def read_cohort(path: PathLike, labelled: bool = True) -> Cohort:
             + " To check new patients, give the model too."
             * (missing == ["diagnosis"])
         )
+    table.texts(column for column in found.values() if column is not None)  # in one pass
     cells = {key: [""] * len(table) if at is None else table.text(at) for key, at in found.items()}
     # Taking "p1" and "P1" for two patients would put one on both sides.
     patients = unify_spellings(cells["patient"])
@@ -238,6 +242,7 @@ def _diagnoses(cells: list[str], table: Table) -> list[str]:
     numbers = [whole_number(cell.strip()) for cell in cells]
     words = (cell if number is None else "" for cell, number in zip(cells, numbers, strict=True))
     values, names = number_classes(words, table.path)
+    check_spellings(compress(cells, numbers), table.path)
     return [
         names.get(value, "") if number is None else str(number)
         for value, number in zip(values.tolist(), numbers, strict=True)
@@ -270,7 +275,12 @@ def _spectra_entries(
         Entry(
             patient,
             f"{table.place(rows[0])} (patient {patient})",
-            spectra=Samples(values[rows], wavelengths=samples.wavelengths, files=samples.files),
+            spectra=Samples(
+                values[rows],
+                wavelengths=samples.wavelengths,
+                files=samples.files,
+                band_names=samples.band_names,
+            ),
         )
         for patient, rows in rows_of.items()
     ]

@@ -13,16 +13,13 @@ from cubefold.errors import CubefoldError
 from cubefold.io.class_names import number_classes, unify_spellings
 from cubefold.io.containers import Arrays, choose, cube_names, find_wavelengths, list_arrays
 from cubefold.io.formats import file_format
-from cubefold.io.group_names import GROUP_NAMES
+from cubefold.io.group_names import kind_of
+from cubefold.io.groups import find_groups, is_none
 from cubefold.io.legend import LEGEND_KEY, parse_legend
 from cubefold.messages import notice
 
 _SAMPLE_NAMES = ("fea", "x", "features", "spectra", "samples", "images", "data")
 _LABEL_NAMES = ("gnd", "y", "labels", "label", "classes", "class", "target", "targets", "diagnosis")
-_GROUP_NAMES = (
-    *("groups", "group", "patient", "patients", "subject", "subjects"),
-    *(name.replace(" ", gap) for name in GROUP_NAMES for gap in ("_", "")),
-)
 _SMALLEST_SIDE = 8
 
 
@@ -59,16 +56,14 @@ def read_sample_arrays(
     if not arrays[name].is_real or len(arrays[name].shape) < 2:
         raise CubefoldError(f"{path}: {name} is not real numbers with a sample in each row.")
     values = arrays[name].load()
-    labels, groups, ids = (
-        _vector(path, arrays, name, asked, usual)
-        for asked, usual in ((label_name, _LABEL_NAMES), (group_name, _GROUP_NAMES), ("", ("ids",)))
-    )
+    labels = _vector(path, arrays, name, label_name, _LABEL_NAMES)
+    ids = _vector(path, arrays, name, None, ("ids",))
+    asked = None if is_none(group_name) else _vector(path, arrays, name, group_name, ())
     if labels is not None and len(labels) != len(values) and len(labels) == values.shape[-1]:
         notice(f"{path}: the last axis of {name} matches the labels, so it counts the samples.")
         values = np.moveaxis(values, -1, 0)
-    if not group_name and groups is not None and len(groups) == 1 < len(values):
-        groups = None  # it says whose file this is
-    for what, vector in (("labels", labels), ("groups", groups)):
+    described = {} if group_name else _described(path, arrays, name, len(values), label_name)
+    for what, vector in (("labels", labels), ("groups", asked), *described.items()):
         if vector is not None and len(vector) != len(values):
             raise CubefoldError(
                 f"{path} has {len(values):,} samples in {name}, but {len(vector):,} {what}. "
@@ -77,14 +72,16 @@ def read_sample_arrays(
     classes, names = (None, {}) if labels is None else number_classes(labels, path)
     if LEGEND_KEY in arrays:
         names = parse_legend(arrays[LEGEND_KEY].load().item())[0]
+    groups, question = find_groups(path, described, classes)
     return Samples(
         np.ascontiguousarray(values),
         classes,
         names,
-        groups=None if groups is None else np.array(unify_spellings(groups)),
+        groups=groups if asked is None else np.array(unify_spellings(asked)),
         wavelengths=find_wavelengths(arrays, values.shape[1], name) if values.ndim == 2 else None,
         ids=np.array(ids) if ids and len(ids) == len(values) else None,
         files=(path,),
+        group_question=question,
     )
 
 
@@ -132,18 +129,44 @@ def _candidates(arrays: Arrays) -> list[str]:
     return [name for name in wide if arrays[name].shape[0] > 1] or wide
 
 
-def _companion(arrays: Arrays, samples: str, roles: tuple[str, ...]) -> str | None:
-    """The vector beside the samples: ``s.gnd`` for ``s.fea``, ``y_train`` for ``X_train``."""
+def _companions(arrays: Arrays, samples: str) -> dict[str, str]:
+    """The vectors beside samples, by role: ``s.gnd`` for ``s.fea``, ``y_train`` for ``X_train``."""
     stem = re.fullmatch(r"(.*?)(?:fea|x)([^./]*)", samples.lower())
     folder = samples.lower().removesuffix(_role(samples))
-    patterns = [*([f"{stem[1]}%s{stem[2]}"] if stem else []), f"{folder}%s"]
-    vectors = {
-        name.removesuffix("{1}").lower(): name.removesuffix("{1}")
+    vectors = [
+        name.removesuffix("{1}")
         for name, array in arrays.items()
-        if array.shape and max(array.shape) == math.prod(array.shape)
-    }
-    wanted = (pattern.replace("%s", role) for pattern in patterns for role in roles)
-    return next((vectors[name] for name in wanted if name in vectors), None)
+        if array.shape and max(array.shape) == math.prod(array.shape) and name != samples
+    ]
+    found: dict[str, str] = {}
+    for start, end in [*([stem.groups()] if stem else []), (folder, "")]:
+        pattern = re.compile(f"{re.escape(start)}([^./{{]+){re.escape(end)}", re.IGNORECASE)
+        for name in vectors:
+            if (match := pattern.fullmatch(name)) and name not in found.values():
+                found.setdefault(match[1].lower(), name)
+    return found
+
+
+def _companion(arrays: Arrays, samples: str, roles: tuple[str, ...]) -> str | None:
+    found = _companions(arrays, samples)
+    return next((found[role] for role in roles if role in found), None)
+
+
+def _described(
+    path: Path, arrays: Arrays, samples: str, count: int, label_name: str | None
+) -> dict[str, list[str]]:
+    """The vectors that may say whose each sample is. One value alone says whose file this is."""
+    labels = label_name or _companion(arrays, samples, _LABEL_NAMES)
+    described = {}
+    for role, name in _companions(arrays, samples).items():
+        length = _length(arrays, name)
+        is_due = length > 1 and (role == "groups" or kind_of(role) == "subject")
+        is_other_part = re.search(r"(train|test|val|valid)$", role)
+        fits = length == count and (name not in arrays or arrays[name].dtype.kind in "biufSU")
+        if name != labels and (fits or is_due) and not is_other_part:
+            typed = re.search(re.escape(role), name, re.IGNORECASE)
+            described[typed[0] if typed else role] = _vector(path, arrays, samples, name, ()) or []
+    return described
 
 
 def _cells(arrays: Arrays, name: str) -> list[str]:

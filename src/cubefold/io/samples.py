@@ -1,6 +1,7 @@
 """Open and write sample sets, whatever their format."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -45,21 +46,26 @@ def open_samples(
     label_column: str | None = None,
     group_column: str | None = None,
     image_shape: tuple[int, ...] | Literal["auto"] | None = "auto",
+    encoding: str | None = None,
 ) -> Samples:
     """Open a sample set, wrap an array with a sample in each row, or pass Samples through.
 
     Parameters
     ----------
-    source : path, array or Samples
+    source : path, array, data frame or Samples
         A table of spectra (CSV, TSV, text or xlsx); a MATLAB, NumPy or HDF5 file with ``fea`` and
         ``gnd`` or ``X`` and ``y``; a folder with a folder of images for each class; or an image.
+        A data frame of numbers alone is all bands; any other is read as a table is.
     variable : str, optional
         The array in a container, or the sheet in a workbook.
     label_column, group_column : str, optional
-        The column or variable, where its name is not a usual one.
+        The column or variable, where its name is not a usual one. ``group_column="none"``
+        says that the rows are independent.
     image_shape : (height, width), "auto" or None
         Folds each row into an upright image. By default, rows of a MATLAB file are folded when
         they plainly are square images. None leaves them as rows.
+    encoding : str, optional
+        That of a text table; by default it is guessed.
 
     Returns
     -------
@@ -70,6 +76,10 @@ def open_samples(
     is_matlab = False
     if isinstance(source, Samples):
         recall(samples := source)
+    elif isinstance(source, getattr(sys.modules.get("pandas"), "DataFrame", ())):
+        from cubefold.io.frames import read_frame
+
+        samples = read_frame(source, label_column, group_column)
     elif not isinstance(source, str | os.PathLike):
         samples = _from_array(source)
     elif (path := Path(source).expanduser()).is_dir() or file_format(path) in ("image", "tiff"):
@@ -82,7 +92,7 @@ def open_samples(
     else:
         from cubefold.io.spectra_table import read_spectra
 
-        samples = read_spectra(path, variable, label_column, group_column)
+        samples = read_spectra(path, variable, label_column, group_column, encoding)
     shape = None if isinstance(image_shape, str) else image_shape
     if is_matlab and image_shape == "auto" and (shape := square_image_shape(samples)):
         notice(f"{samples.name}: took each row for an image of {shape[0]}×{shape[1]}.")
