@@ -10,11 +10,11 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, StratifiedKFold
 from sklearn.pipeline import make_pipeline
-from tests.workflows.test_runner import wait_until
 
 import cubefold as cf
 from cubefold.report.findings import leaders
 from cubefold.workflows.compare import competitors
+from tests.runner.test_runner import wait_until
 from tests.simulated import simulate_fields
 
 QUICK = {"classifier": "1nn", "repeats": 2, "per_class": 6, "n_jobs": 1}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,7 @@ class Dataset:
             names={value: name for own in maps for value, name in own.names.items()},
             colours={value: colour for own in maps for value, colour in own.colours.items()},
             maps=tuple(maps),
-            files=tuple(path for each in (*scenes, *maps) for path in each.files),
+            files=tuple(chain(*(s.files for s in scenes), *(own.files for own in maps))),
         )
 
     @classmethod

@@ -96,7 +96,7 @@ class Labels:
         if self.shape == shape[1::-1]:
             remedy = "They look transposed: swap their rows and columns."
         elif self.shape == shape[1:]:
-            remedy = "The cube seems to have its bands first: save it as rows × columns × bands."
+            remedy = "The cube seems to have its bands first: give --axes bands,rows,columns."
         raise CubefoldError(
             f"The shape of {self.name} is {self.shape[0]}×{self.shape[1]}, but {scene_name} has "
             f"{shape[0]}×{shape[1]} pixels. {remedy}"

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -86,7 +87,9 @@ def read_cube(path: Path, variable: str | None = None, user: UserAxes | None = N
     spectral = [find_wavelengths(arrays, size, beside=name) for size in cube.shape]
     fitting = [axis for axis in range(3) if spectral[axis] is not None]
     axes = _cube_axes(path, arrays, name, fitting, user)
-    scaling = {role: cube.attributes.get(role) for role in ("nodata", "gain", "offset")}
+    scaling: dict[str, Any] = {
+        role: cube.attributes.get(role) for role in ("nodata", "gain", "offset")
+    }
     with reading(path, "a cube"):
         return Scene(cube.source(axes), spectral[axes[2]], files=(path,), **scaling)
 

@@ -1,9 +1,11 @@
 """Tell which format a file has, and turn a library's complaints about it into our own."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from cubefold.arrays.blocks import out_of_memory_message
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 
@@ -62,9 +64,9 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise
     except PermissionError as error:
         raise CubefoldError(f"There is no permission to read {path}. Check its rights.") from error
-    except MemoryError as error:
-        raise CubefoldError(f"There is too little memory to read {path}. {TOO_LARGE}") from error
     except Exception as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+            raise CubefoldError(f"Cannot read {path}. {out_of_memory_message()}") from error
         cause = " ".join(str(error).split())[:160].rstrip(".") or type(error).__name__
         raise CubefoldError(
             f"Cannot read {path} as {kind}: {cause}. It is damaged, cut short or of another "

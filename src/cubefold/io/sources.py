@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from cubefold.arrays.blocks import CACHE_BYTES, blocks, spilling_array
+from cubefold.arrays.blocks import CACHE_BYTES, blocks, require_address_space, spilling_array
 from cubefold.errors import CubefoldError
 from cubefold.io.formats import require_length
 
@@ -40,6 +40,7 @@ def mapped(
 ) -> np.ndarray:
     """The C-ordered array of ``shape`` that lies at ``offset``, transposed by ``axes``."""
     require_length(path, offset + math.prod(shape) * dtype.itemsize)
+    require_address_space(math.prod(shape) * dtype.itemsize, f"Opening {path}")
     values = np.memmap(path, dtype, "r", offset, shape).transpose(axes)
     return pickled_as(values, mapped, path.absolute(), dtype, offset, shape, axes)
 

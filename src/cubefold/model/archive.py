@@ -6,8 +6,8 @@ import json
 import pkgutil
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -63,16 +63,23 @@ def read_archive(path: PathLike) -> Any:
     path = Path(path).expanduser()
     if not path.is_file():
         raise CubefoldError(f"There is no model file {path}. Check the path.")
+    with _opening(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    require_memory(2 * size, f"Opening {path}", "Check that the file is sound.")
+    with _opening(path) as archive:
+        index = json.loads(archive.read(INDEX))
+        if index["format"] != FORMAT:
+            raise ValueError("it holds something else")
+        if index["version"] > VERSION:
+            raise _Newer
+        return _decode(index["content"], archive)
+
+
+@contextmanager
+def _opening(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-            require_memory(2 * size, "This model", "Check that the file is sound.")
-            index = json.loads(archive.read(INDEX))
-            if index["format"] != FORMAT:
-                raise ValueError("it holds something else")
-            if index["version"] > VERSION:
-                raise _Newer
-            return _decode(index["content"], archive)
+            yield archive
     except _Newer:
         raise CubefoldError(
             f"{path} was written by a newer cubefold. Upgrade cubefold to open it."

@@ -165,10 +165,10 @@ class InputSpec:
         ours, theirs = self.band_names, samples.band_names
         place = {fold_name(name): column for column, name in enumerate(theirs or ())}
         place |= {name: column for column, name in enumerate(theirs or ())}
-        columns = [place.get(name, place.get(fold_name(name))) for name in ours or ()]
-        has_wavelengths = self.wavelengths is not None and samples.wavelengths is not None
-        if has_wavelengths and (not columns or None in columns):
-            columns = np.abs(np.subtract.outer(self.wavelengths, samples.wavelengths)).argmin(1)
+        columns: Any = [place.get(name, place.get(fold_name(name))) for name in ours or ()]
+        by_name = columns and None not in columns
+        if not by_name and self.wavelengths is not None and samples.wavelengths is not None:
+            columns = [np.abs(samples.wavelengths - each).argmin() for each in self.wavelengths]
             # Whether they are near enough is for the check of the wavelengths to say.
             if len(set(columns)) < len(columns):
                 return samples

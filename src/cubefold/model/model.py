@@ -23,7 +23,7 @@ from cubefold.model.archive import ModelOutput, read_archive, write_archive
 from cubefold.model.class_map import ClassMap, report_blanks
 from cubefold.model.input_spec import InputSpec
 from cubefold.spatial.tiles import Window, apply_stages, count_features, for_each_tile
-from cubefold.stages.protocol import SAVED_KINDS, ConfidentRule, Rule, Stage, have_data, saved_as
+from cubefold.stages.protocol import ConfidentRule, Rule, Stage, have_data, saved_as
 
 Strip = tuple[np.ndarray, np.ndarray | None]
 """The labels of some rows, and their confidence if it was asked for."""
@@ -78,8 +78,8 @@ class Model:
     @property
     def foreign_parts(self) -> list[str]:
         """The estimators from elsewhere that it holds, for which a model file has no place."""
-        parts = (p for p in (*self.stages, self.rule) if type(p) not in SAVED_KINDS.values())
-        return [type(part.estimator).__name__ for part in parts if hasattr(part, "estimator")]
+        estimators = (getattr(part, "estimator", None) for part in (*self.stages, self.rule))
+        return [type(each).__name__ for each in estimators if each is not None]
 
     @property
     def n_features(self) -> int:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from cubefold.arrays.blocks import out_of_memory_message
 from cubefold.arrays.threads import limit_blas
 from cubefold.errors import CubefoldError
 from cubefold.messages import Message, collecting
@@ -61,6 +62,8 @@ def attempt(index: int, task: Task) -> tuple[int, Outcome]:
         value, problem = None, None
         try:
             value = task.function(*task.arguments)
+        except MemoryError:
+            problem = out_of_memory_message()
         except Exception as error:
             kind = "" if isinstance(error, CubefoldError) else f"{type(error).__name__}: "
             problem = f"{kind}{error}"
