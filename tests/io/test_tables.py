@@ -286,7 +286,14 @@ def test_a_last_sample_may_be_called_like_a_total(read, word):
 
 @pytest.mark.parametrize(
     "foot",
-    ["Sum,,7.5,9", ",Mean,2.5,3", "Total,3,,", "Mean,,2.50,3.00\nSD,,1,1.73", "Sum,,7.5,9\nBy Li"],
+    [
+        "Sum,,7.5,9",
+        "Sum,,457.5,509",
+        ",Mean,2.5,3",
+        "Total,3,,",
+        "Mean,,2.50,3.00\nSD,,1,1.73",
+        "Sum,,7.5,9\nBy Li",
+    ],
 )
 def test_totals_that_add_up_are_left_out(read, foot):
     assert read(ROWS + foot).text(0) == ["a", "b", "c"]

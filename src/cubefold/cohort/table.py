@@ -175,7 +175,9 @@ def read_cohort(path: PathLike, labelled: bool = True, *, encoding: str | None =
         problems.append(
             Problem(f"A diagnosis cannot be {UNDECIDED!r}, which is a call. Rename it.")
         )
-    roles = [_ROLES.get(fold_name(cell), cell) * labelled for cell in cells["role"]]
+    roles = [
+        _ROLES.get(fold_name(cell), cell) * labelled for cell in unify_spellings(cells["role"])
+    ]
     for cell in sorted(set(roles) - {"", *_ROLES}):
         place = table.place(roles.index(cell))
         problems.append(Problem(f"{place}: the role {cell!r} is neither train nor test."))

@@ -31,7 +31,7 @@ _WITH_WAVELENGTH = re.compile(r"(?P<stem>\D+)\d+\W+(?=\d[\d.,]* ?(?:nm|[μu]m)\W
 
 
 def band_columns(
-    table: Table, free: list[int], labels: np.ndarray | None
+    table: Table, free: list[int], label: int | None
 ) -> tuple[list[int], np.ndarray | None]:
     """Of the free columns, the largest family of numbered names; else those that are measured."""
     bands = _largest_family({column: table.header[column] for column in free})
@@ -39,8 +39,10 @@ def band_columns(
         wavelengths = _wavelengths(list(bands.values()))
         in_order = sorted(bands, key=lambda at: bands[at][0]) if wavelengths is None else [*bands]
         return in_order, wavelengths
-    head = table.head(1000).texts(at for at in free if _may_name_a_band(table.header[at]))
-    named = [column for column, cells in head.items() if _is_measured(cells, labels)]
+    head = table.head(1000)
+    texts = head.texts(at for at in free if _may_name_a_band(table.header[at]))
+    classes = [] if label is None else head.text(label)
+    named = [column for column, cells in texts.items() if _is_measured(cells, classes)]
     if not named:
         raise CubefoldError(
             f"{table.path} has no columns of spectra; its header has {table.list_columns()}. "
@@ -95,12 +97,11 @@ def _may_name_a_band(name: str) -> bool:
     )
 
 
-def _is_measured(cells: list[str], labels: np.ndarray | None) -> bool:
+def _is_measured(cells: list[str], classes: list[str]) -> bool:
     """Whether a column is mostly numbers, which neither count the rows nor number their owners."""
     filled = [cell for cell in cells if cell]
     if len(filled) > 2 and all(cell.isdecimal() and len(cell) < 18 for cell in filled):
         steps, count = np.diff([int(cell) for cell in filled]), len(set(filled))
-        classes = [] if labels is None else labels[: len(cells)].tolist()
         in_runs = np.count_nonzero(steps) < count
         in_classes = len(set(classes)) > 1 and len(set(zip(cells, classes, strict=True))) == count
         # Well separated classes share no value of a band either, but seldom so few values.

@@ -53,10 +53,13 @@ def read_frame(frame: pd.DataFrame, label_column: str | None, group_column: str 
 class _FrameTable(Table):
     """Its rows are a data frame. Messages count them from 0, as ``iloc`` does."""
 
-    def _blocks(self, columns: list[int], **options: Any) -> Iterator[tuple[slice, pd.DataFrame]]:
+    def _blocks(
+        self, numbers: list[int], texts: list[int], mark: str
+    ) -> Iterator[tuple[slice, pd.DataFrame]]:
+        columns = sorted({*numbers, *texts})
         frame = self._rows.iloc[: len(self), columns].set_axis(columns, axis=1)
-        if options.get("dtype") is object:
-            frame = pd.DataFrame({column: _texts(frame[column]) for column in columns})
+        for column in texts:
+            frame[column] = _texts(frame[column])
         yield slice(0, len(self)), frame
 
     def _decimal_mark(self, columns: list[int]) -> str:

@@ -57,13 +57,12 @@ def spectra_from(
     known = set(map(column_key, (*LABEL_COLUMNS, *GROUP_NAMES, *ID_COLUMNS)))
     keys = {at: column_key(name) for at, name in enumerate(table.header) if name}
     free = [at for at, key in keys.items() if key not in known and at not in (label, group)]
-    table.texts(set(range(len(table.header))) - set(free))  # one pass for all that is text
+    bands, wavelengths = band_columns(table, free, label)
+    values = table.numbers(bands, and_text=range(len(table.header)))
     identity = _id_column(table)
     labels, names = (None, {}) if label is None else number_classes(table.text(label), table.path)
     if labels is not None and not labels.any():
         labels = None
-    bands, wavelengths = band_columns(table, free, labels)
-    values = table.numbers(bands)
     if is_file:
         has_names = (label, group, table.find(*GROUP_NAMES)) != (None, None, None)
         _refuse_headerless(table, bands, values, has_names)

@@ -70,13 +70,15 @@ def body_lines(path: Path, rows: Rows, separator: str, start: int) -> list[int]:
         is_header = row[:9].casefold()[:9] == header[:9] and row.casefold() == header
         return is_header or (row.startswith(("#", '"#')) and is_note(line))
 
-    lines = [line for line in lines if not is_aside(line)]
+    # Few rows start as the header or a comment does, and only those need a closer look.
+    opening = {header[0], header[0].upper(), rows[start][0], "#", '"'}
+    lines = [line for line in lines if rows[line][0] not in opening or not is_aside(line)]
     if lines and all(_UNIT.fullmatch(fold_name(cell)) for cell in filled(lines[0])):
         del lines[0]
     foot = len(lines)
     while foot > 1 and (is_note(last := lines[foot - 1]) or _summary(filled(last))):
         foot -= 1
-    end, body = len(lines), [rows[line] for line in lines[:foot]]
+    end, body = len(lines), [rows[line] for line in (start, *lines[:foot])]
     for index in reversed(range(foot, len(lines))):
         line, above = lines[index], lines[index - 1]
         is_total = not is_note(line) and _is_total(
@@ -98,16 +100,23 @@ def _summary(filled: list[str]) -> Callable[[list[float]], float] | None:
 
 
 def _is_total(place: str, row: str, body: list[str], separator: str) -> bool:
-    """Whether a row called ``Sum`` or the like sums up the body. It may be a sample's name."""
+    """Whether a row called ``Sum`` or the like sums up the body, which starts with the header."""
     word, *others = filled_cells(row, separator)
     summary = _summary([word])
-    cells, *above = ([c.strip() for c in cells_of(each, separator)[:30]] for each in (row, *body))
+    cells, header, *above = (
+        [c.strip() for c in cells_of(each, separator)[:30]] for each in (row, *body)
+    )
     columns = [[each[at] if at < len(each) else "" for each in above] for at in range(len(cells))]
     pairs = list(zip(cells, columns, strict=True))
     if not summary or any(cell == word and word in column for cell, column in pairs):
         return False
-    numbers = [pair for pair in pairs if re.search(r"\d", pair[0]) and fitting_marks(pair[0])]
-    adds_up = 2 * sum(_agrees(*pair, summary) for pair in numbers) > len(numbers)
+    numbers = [at for at, c in enumerate(cells) if re.search(r"\d", c) and fitting_marks(c)]
+    # A spreadsheet's sum of a whole column takes in the wavelength at its top.
+    agreeing = (
+        any(_agrees(cells[at], columns[at] + top, summary) for top in ([], header[at : at + 1]))
+        for at in numbers
+    )
+    adds_up = 2 * sum(agreeing) > len(numbers)
     has_gaps = len(cells) < len(above[-1]) or any(all(column) for c, column in pairs if not c)
     # A total has no class and no patient.
     is_described = any(not fitting_marks(cell) for cell in others)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from io import BytesIO
 from itertools import islice
 from pathlib import Path
@@ -93,31 +93,37 @@ class Table:
     def texts(self, columns: Iterable[int]) -> dict[int, list[str]]:
         """As :meth:`text`, for several columns in one pass."""
         columns = list(columns)
-        new = sorted(set(columns) - set(self._texts))
-        for _, frame in self._blocks(new, dtype=object, na_filter=False) if new else ():
-            for column in new:
-                cells = frame[column].tolist()
-                typed = {cell: _as_typed(cell) for cell in set(cells)}
-                self._texts.setdefault(column, []).extend(map(typed.__getitem__, cells))
+        self.numbers([], columns)
         return {column: self._texts[column] for column in columns}
 
-    def numbers(self, columns: Sequence[int]) -> np.ndarray:
-        """Columns as floats, of shape (rows, columns). Empty cells and ``NA`` are NaN."""
+    def numbers(self, columns: Sequence[int], and_text: Iterable[int] = ()) -> np.ndarray:
+        """Columns as floats, of shape (rows, columns). Empty cells and ``NA`` are NaN.
+
+        The columns ``and_text`` are read in the same pass, and kept for :meth:`text`.
+        """
         columns = list(columns)
         require_memory(8 * len(self) * len(columns), f"Holding {self.path}", "Split the table.")
-        values, mark = np.empty((len(self), len(columns))), self._decimal_mark(columns)
-        options = {"decimal": mark, "na_values": MISSING, "keep_default_na": False}
-        for rows, frame in self._blocks(sorted(set(columns)), **options):
-            for column in [at for at, dtype in frame.dtypes.items() if dtype.kind not in "iuf"]:
+        values = np.empty((len(self), len(columns)))
+        mark = self._decimal_mark(columns) if columns else "."
+        texts: dict[int, list[str]] = {at: [] for at in set(and_text) - {*self._texts, *columns}}
+        for rows, frame in self._blocks(columns, list(texts), mark) if columns or texts else ():
+            for column, found in texts.items():
+                found += map(cache(_as_typed), frame[column].tolist())
+            declined = {at for at, dtype in frame.dtypes.items() if dtype.kind not in "iuf"}
+            for column in sorted(declined - set(texts)):
                 cells = enumerate(frame[column].astype(object).fillna(""), start=rows.start)
                 frame[column] = [self._number(str(cell), row, column, mark) for row, cell in cells]
             values[rows] = frame[columns].to_numpy(float, na_value=np.nan)
+        self._texts.update(texts)
         return values
 
-    def _blocks(self, columns: list[int], **options: Any) -> Iterator[tuple[slice, "DataFrame"]]:
+    def _blocks(
+        self, numbers: list[int], texts: list[int], mark: str
+    ) -> Iterator[tuple[slice, "DataFrame"]]:
         """A block at a time, so that pandas' copies stay small."""
         import pandas as pd
 
+        columns = sorted({*numbers, *texts})
         names = self._separator.join(map(str, range(len(self.header))))
         for rows in blocks(len(self), 16 * len(self.header), BATCH_BYTES):
             with reading(self.path, "a table"):
@@ -129,11 +135,16 @@ class Table:
                     skipinitialspace=True,
                     skip_blank_lines=False,
                     low_memory=False,
-                    **options,
+                    # The added space keeps a class called NA or - from becoming NaN.
+                    converters={str(column): " {}".format for column in texts},
+                    decimal=mark,
+                    na_values=MISSING,
+                    keep_default_na=False,
                 )
                 if len(frame) != rows.stop - rows.start:
                     raise ValueError("its quotation marks do not pair up")
-            yield rows, frame.set_axis(columns, axis=1)
+            frame.columns = columns
+            yield rows, frame
 
     @cached_property
     def _texts(self) -> dict[int, list[str]]:

@@ -14,6 +14,7 @@ from typing import Any
 
 from openpyxl import load_workbook
 
+from cubefold.arrays.blocks import require_memory
 from cubefold.errors import CubefoldError
 from cubefold.io.formats import reading
 from cubefold.io.table_rows import CountNames, Rows, filled_cells
@@ -26,10 +27,12 @@ def read_workbook(path: Path, count_names: CountNames, name: str | None) -> Rows
     """The named sheet, else the one that looks most like the table."""
     with reading(path, "an Excel workbook"):
         data = BytesIO(path.read_bytes())
+        archive = zipfile.ZipFile(data)
+        size = sum(member.file_size for member in archive.infolist())
+        require_memory(3 * size, f"Unpacking {path}", "Save it as CSV.")
         book = load_workbook(data, read_only=True, data_only=True)
         sheet = _choose_sheet(path, book.worksheets, count_names, name)
         # Only a workbook that is loaded whole tells its merged cells, and that takes much memory.
-        archive = zipfile.ZipFile(data)
         is_merged = any(_MERGED_DOWNWARD.search(archive.read(part)) for part in archive.namelist())
         merged = load_workbook(data)[sheet.title].merged_cells.ranges if is_merged else ()
         return dict(_rows(sheet, merged))
