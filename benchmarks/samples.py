@@ -45,7 +45,8 @@ def _tables(folder: Path, count: int) -> Iterator[Job]:
 def _workbook(path: Path, count: int) -> Iterator[Job]:
     spectra = np.random.default_rng(0).random((count, 100))
     pd.DataFrame(spectra, ["tissue"] * count, range(400, 500)).to_excel(path, index_label="label")
-    ours, peer = partial(cf.open_samples, path), partial(pd.read_excel, path, index_col=0)
+    ours = partial(cf.open_samples, path)
+    peer = partial(pd.read_excel, path, index_col=0, engine="openpyxl")
     yield Job(f"Read a workbook {count}×100", ours, "pandas with openpyxl", peer, same)
 
 
