@@ -8,7 +8,8 @@ from scipy.sparse.csgraph import dijkstra
 
 import cubefold as cf
 from cubefold.auto.sweeps import FLAT_STEP, WALL, Steps, path_lengths, smooth, step_costs
-from cubefold.validation.folds import NEVER, deal_folds, find_patches, patch_weights
+from cubefold.validation.fields import find_fields
+from cubefold.validation.folds import NEVER, deal_folds, group_weights, halve_lone_groups
 
 SHAPES = st.tuples(st.integers(1, 9), st.integers(1, 9))
 
@@ -81,13 +82,13 @@ def test_a_stroke_is_held_out_whole_and_no_fold_takes_a_whole_class():
     painted[2:4, :2] = 2
     painted[7, 7] = 3
     pixels, labels = cf.Scene(np.ones((8, 10, 1))).labelled_pixels(painted)
-    patches = find_patches(pixels, labels)
-    folds = deal_folds(patches, labels)
+    patches = find_fields(pixels, labels)
+    folds = deal_folds(labels, halve_lone_groups(patches, labels))
     assert_array_equal(np.sort(np.bincount(patches)), [1, 4, 4, 4])
     assert len(set(zip(patches[labels == 1], folds[labels == 1], strict=True))) == 2
     assert [len(set(folds[labels == each])) for each in (1, 2)] == [2, 2]
     assert folds[labels == 3] == NEVER
-    assert patch_weights(patches).sum() == 1 + 3 * 2
+    assert group_weights(patches).sum() == 1 + 3 * 2
 
 
 @given(st.integers(0, 999), st.floats(0.2, 0.7))
@@ -95,4 +96,4 @@ def test_patches_are_scipys_connected_components(seed, density):
     mask = np.random.default_rng(seed).random((17, 23)) < density
     pixels = cf.Scene(np.zeros((17, 23, 1))).pixels(mask)
     expected = ndimage.label(mask, np.ones((3, 3)))[0][mask] - 1
-    assert find_patches(pixels, np.zeros(len(pixels), int)).tolist() == expected.tolist()
+    assert find_fields(pixels, np.zeros(len(pixels), int)).tolist() == expected.tolist()

@@ -11,8 +11,9 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import cubefold as cf
+from cubefold.validation.folds import deal_folds, held_out
 from cubefold.classifiers.discriminant import LinearDiscriminant
-from cubefold.classifiers.svm import COSTS, GAMMAS, _choose, _held_out_folds
+from cubefold.classifiers.svm import COSTS, GAMMAS, _choose,
 
 both = pytest.mark.parametrize("kind", [cf.TunedSVC, cf.NearestNeighbor])
 every = pytest.mark.parametrize("kind", [cf.TunedSVC, cf.NearestNeighbor, LinearDiscriminant])
@@ -109,7 +110,7 @@ def test_the_short_cuts_of_tuning_choose_what_a_full_search_does(seed):
     errors = np.array([
         sum(
             np.sum(SVC(C=cost, gamma=gamma).fit(X[~held], y[~held]).predict(X[held]) != y[held])
-            for held in _held_out_folds(y, None)
+            for held in held_out(deal_folds(y, None, 3))
         )
         for cost, gamma in candidates
     ])  # fmt: skip
@@ -120,7 +121,7 @@ def test_the_short_cuts_of_tuning_choose_what_a_full_search_does(seed):
 def test_tuning_keeps_groups_whole_and_every_class_trained():
     labels = np.repeat([0, 0, 0, 1, 1, 2], 5)
     groups = np.repeat(list("abcdef"), 5)
-    folds = _held_out_folds(labels, groups)
+    folds = held_out(deal_folds(labels, groups, 3))
     assert len(folds) == 3
     for held in folds:
         assert not set(groups[held]) & set(groups[~held])

@@ -123,9 +123,9 @@ def test_references_of_any_extent_and_swapped_ones(tmp_path, shape):
     rows = read_rows(table := simulate(tmp_path, images=6))
     np.save(tmp_path / "white.npy", np.full(shape, 4100))
     np.save(tmp_path / "dark.npy", np.full(shape, 100))
-    raw = cohort.check(table).surveys[0].spectra
+    raw = cohort.check(table).samples[0].spectra
     rows = [{**row, "white": "white.npy", "dark": "dark.npy"} for row in rows]
     rows[1].update(white="dark.npy", dark="white.npy")
     found = cohort.check(write_rows(table, rows))
-    np.testing.assert_allclose(found.surveys[0].spectra, (raw - 100) / 4000, rtol=1e-6)
+    np.testing.assert_allclose(found.samples[0].spectra, (raw - 100) / 4000, rtol=1e-6)
     assert [(each.entries, "swapped" in each.message) for each in found.problems] == [((1,), True)]

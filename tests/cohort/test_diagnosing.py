@@ -38,7 +38,8 @@ def test_the_model_file_holds_no_id_and_no_path(model):
     for secret in ("SIM0", "SIM10", "simulated_", "ward", ".hdr", ".csv"):
         for encoding in ("utf-8", "utf-16-le", "utf-32-le"):
             assert secret.encode(encoding) not in content
-    assert cohort.load_model(model).to_bytes() == content
+    cohort.load_model(model).save(again := model.with_name("again.cubefold"))
+    assert again.read_bytes() == content
     with pytest.raises(cf.CubefoldError, match="cohort diagnose"):
         cf.load_model(model)
 
@@ -144,6 +145,6 @@ def test_failed_readings_neither_train_nor_vote(tmp_path, blank):
         for row in rows[::10]:
             row.update(dict.fromkeys(list(row)[2:], cell))
         models.append(cohort.fit(write_rows(table, rows)))
-    assert models[0].to_bytes() == models[1].to_bytes()
+    assert models[0].identity == models[1].identity
     patients = cohort.diagnose(models[1], table, n_jobs=1).patients
     assert [sum(each.images[0].votes.values()) for each in patients] == [9] * 6

@@ -6,11 +6,12 @@ import pytest
 from click.testing import CliRunner
 
 import cubefold as cf
-from cubefold import cohort, runner
+from cubefold import cohort
 from cubefold.cli import main
 from cubefold.cohort import learning, regions
 from cubefold.cohort.choosing import CLASSIFIERS, choose
 from cubefold.cohort.protocol import quotas
+from cubefold.runner import runner
 from tests.cohorts import SHAPE, change_cube, read_rows, simulate, with_roles, write_rows
 
 
@@ -51,13 +52,13 @@ def test_the_command_calls_every_patient_right_and_resumes(tmp_path, monkeypatch
 def test_a_tested_patient_has_no_effect_on_their_model(tmp_path, monkeypatch, kind):
     """Neither on the fit, nor on tuning, normalisation or the limits of what is familiar."""
     table, files = simulate(tmp_path, **kind), []
-    learn = learning.Lesson.learn
+    learn = learning.TrainingSet.learn
 
     def keep(lesson):
-        files.append((model := learn(lesson)).to_bytes())
+        files.append((model := learn(lesson)).identity)
         return model
 
-    monkeypatch.setattr(learning.Lesson, "learn", keep)
+    monkeypatch.setattr(learning.TrainingSet, "learn", keep)
     evaluate(table)
     rows = read_rows(table)
     if "images" in kind:
@@ -89,7 +90,9 @@ def test_the_paper_s_protocol_of_one_patient_each(tmp_path):
 def test_one_patient_each_and_a_signal_in_brightness_give_no_wrong_call(tmp_path):
     misled = 0
     for seed in range(4):
-        table = simulate(tmp_path, images=6, signal=0, variation=0.5, random_state=seed)
+        table = simulate(
+            tmp_path, images=6, signal=0, variation=0.5, random_state=seed, overwrite=True
+        )
         for row in read_rows(table)[3:]:
             change_cube(tmp_path / row["image"], lambda cube: 1.4 * cube)
         summary = evaluate(with_roles(table, {"SIM01", "SIM06"})).summary
@@ -217,7 +220,7 @@ def test_tissue_outside_the_regions_has_no_effect(tmp_path, rng, method):
         inside = np.asarray(cf.open_labels(tmp_path / row["mask"]))[..., None] != 0
         other = rng.uniform(0, 3000, SHAPE)
         change_cube(tmp_path / row["image"], lambda cube, a=inside, b=other: np.where(a, cube, b))
-    assert cohort.fit(table, method=method).to_bytes() == before.to_bytes()
+    assert cohort.fit(table, method=method).identity == before.identity
     again = cohort.diagnose(before, table, n_jobs=1).patients
     assert [each.pooled.evidence for each in again] == [each.pooled.evidence for each in seen]
 

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from cubefold.cohort.patients import Image, Patient, deal_folds, proportion, score_patients
+from cubefold.cohort.patients import Image, Patient, proportion, score_patients
 from cubefold.cohort.permutation import RIDGE, left_out_scores, permutation_test
 from cubefold.cohort.simulation import SimulatedPatient
+from cubefold.validation.folds import deal_folds, held_out
 
 
 def patient(diagnosis, *votes, threshold=0.85):
@@ -56,7 +57,7 @@ def test_intervals_are_scipy_s_exact_ones(counts):
 @given(st.lists(st.integers(0, 3), min_size=1, max_size=40), st.integers(2, 10))
 def test_folds_test_everyone_once_and_keep_every_diagnosis_trained(labels, count):
     labels = np.array(labels)
-    folds = deal_folds(labels, count, np.random.default_rng(0))
+    folds = held_out(deal_folds(labels, None, count, np.random.default_rng(0)))
     assert (sum(folds) == (np.bincount(labels)[labels] > 1)).all()
     assert all({*labels[~held]} == {*labels} for held in folds)
 

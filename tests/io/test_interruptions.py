@@ -13,18 +13,25 @@ import pytest
 
 import cubefold as cf
 from cubefold.cli import _speaking_plainly
+from cubefold.io.outputs import RECORDS
 from cubefold.io.samples import write_samples
 from cubefold.io.writers import write_features, write_map
-from cubefold.model.archive import write_archive
+from cubefold.model.archive import ModelOutput, write_archive
 
 resource = pytest.importorskip("resource")
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+
+
+def write_model(path, cube):
+    with ModelOutput("model", overwrite=True).file(path) as draft:
+        write_archive(draft, cube)
+
 
 WRITERS = {
     "map": lambda path, cube: write_map(path, cf.Labels((cube[:, :, 0] * 200).astype(int))),
     "features": write_features,
     "samples": lambda path, cube: write_samples(path, cf.Samples(cube[:, :, 0])),
-    "model": write_archive,
+    "model": write_model,
 }
 RASTERS = (".hdr", ".tif", ".png", ".mat", ".npy")
 OUTPUTS = [
@@ -40,7 +47,8 @@ def write(path, side):
 
 
 def contents(folder, pattern="*"):
-    return {path.name: path.read_bytes() for path in folder.glob(pattern) if path.exists()}
+    paths = (path for path in folder.glob(pattern) if path.exists() and path.name != RECORDS)
+    return {path.name: path.read_bytes() for path in paths}
 
 
 def old_and_new(path):

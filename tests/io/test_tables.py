@@ -10,6 +10,7 @@ from openpyxl.chart import LineChart
 
 from cubefold import CubefoldError
 from cubefold.io.class_names import number_classes, unify_spellings
+from cubefold.io.outputs import Output
 from cubefold.io.table_writer import write_table
 from cubefold.io.tables import read_table
 
@@ -369,7 +370,7 @@ def test_the_writer_marks_utf8_and_spares_inputs(tmp_path):
         "1\t0.25\t3.0\t",
     ]
     with pytest.raises(CubefoldError, match="one of the inputs"):
-        write_table(path, ["a"], [], inputs=[path])
+        write_table(path, ["a"], [], Output("table", [path]))
 
 
 def test_spellings_of_a_class_are_one_class():

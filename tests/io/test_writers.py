@@ -6,7 +6,8 @@ from PIL import Image
 
 import cubefold as cf
 from cubefold.data.georeference import Georeference
-from cubefold.io.writers import check_raster_output, write_features, write_map
+from cubefold.io.outputs import Output
+from cubefold.io.writers import check_raster, write_features, write_map
 
 pytestmark = pytest.mark.filterwarnings("error::cubefold.errors.CubefoldWarning")
 
@@ -37,7 +38,7 @@ def test_a_map_reads_back(tmp_path, suffix, classes):
     np.testing.assert_array_equal(read, labels)
     if suffix != ".NPY":
         assert (read.names, read.colours) == (labels.names, labels.colours)
-    assert not list(tmp_path.glob(".*"))
+    assert not list(tmp_path.glob(".*.part*"))
 
 
 @pytest.mark.parametrize("suffix", [".tif", ".hdr", ".mat", ".npy"])
@@ -109,18 +110,17 @@ def test_a_side_car_never_replaces_another_cube_s_header(tmp_path, name, as_inpu
     write_features(tmp_path / "cube.raw", np.ones((5, 7, 2)))
     inputs = cf.open_scene(tmp_path / "cube.raw").files if as_input else ()
     if name == "cube.raw" and not as_input:
-        write_map(tmp_path / name, a_map())
+        write_map(tmp_path / name, a_map(), overwrite=True)
         assert cf.open_labels(tmp_path / name).shape == (5, 7)
         return
-    for attempt in (check_raster_output, lambda path, inputs: write_map(path, a_map(), inputs)):
-        with pytest.raises(cf.CubefoldError, match="another output name"):
-            attempt(tmp_path / name, inputs)
+    with pytest.raises(cf.CubefoldError, match="another output name"):
+        write_map(tmp_path / name, a_map(), inputs, overwrite=True)
     assert cf.open_scene(tmp_path / "cube.hdr").shape == (5, 7, 2)
 
 
 def test_what_cannot_be_written_leaves_nothing(tmp_path):
     with pytest.raises(cf.CubefoldError, match=r"\.png, \.tif"):
-        check_raster_output(tmp_path / "map.jpg")
+        check_raster(tmp_path / "map.jpg", Output("map"))
     with pytest.raises(cf.CubefoldError, match="65,535"):
         write_map(tmp_path / "map.png", cf.Labels([[70000]]))
     assert not list(tmp_path.iterdir())
@@ -129,7 +129,7 @@ def test_what_cannot_be_written_leaves_nothing(tmp_path):
 def test_a_map_never_replaces_a_measured_cube(tmp_path):
     path = tmp_path / "white.hdr"
     spectral.envi.save_image(str(path), np.ones((5, 7, 2)), metadata={"wavelength": [450, 500]})
-    with pytest.raises(cf.CubefoldError, match="measured cube"):
+    with pytest.raises(cf.CubefoldError, match="would be lost"):
         write_map(path, a_map())
     assert cf.open_scene(path).shape == (5, 7, 2)
 

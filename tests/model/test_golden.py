@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cubefold as cf
@@ -33,6 +34,12 @@ def test_a_file_with_idle_bands_still_knows_them():
     np.testing.assert_array_equal(model.predict(cube), np.load(GOLDEN / "idle_bands.npy"))
 
 
+def test_a_file_with_named_columns_and_a_black_class_still_knows_them():
+    model = cf.load_model(GOLDEN / "named_columns.cubefold")
+    frame = pd.DataFrame(np.vstack([np.eye(5)[:2], np.zeros(5)]), columns=[*"abcde"])
+    assert model.predict(frame[[*"edcba"]]).tolist() == [1, 2, 3]
+
+
 def test_a_cohort_model_of_the_first_release_gives_the_calls_that_it_gave_then():
     result = cf.cohort.diagnose(GOLDEN / "cohort.cubefold", GOLDEN / "simulated_patients.csv")
     calls = [(each.call, each.share) for each in result.patients]
@@ -50,5 +57,6 @@ def test_every_kind_of_part_is_in_a_golden_file():
     for package in map(import_module, ("cubefold.stages", "cubefold.model")):
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
             import_module(module.name)
+    import_module("cubefold.cohort.model")
     texts = (zipfile.Path(path, "model.json").read_text() for path in GOLDEN.glob("*.cubefold"))
     assert set(re.findall(r'"kind": "(\w+)"', "".join(texts))) == SAVED_KINDS.keys()

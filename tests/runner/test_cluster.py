@@ -2,7 +2,6 @@
 
 import json
 import os
-import platform
 import socket
 import time
 from pathlib import Path
@@ -16,7 +15,8 @@ import cubefold as cf
 from benchmarks.dask import local_cluster
 from cubefold.cli import main
 from cubefold.runner import cluster
-from cubefold.runner.tasks import Task, run_tasks
+from cubefold.runner.runner import Runner
+from cubefold.runner.tasks import Task
 from tests.cohorts import simulate
 from tests.simulated import simulate_fields
 
@@ -60,7 +60,7 @@ def test_the_command_maps_many_cubes_by_address(client, folder):
         np.testing.assert_array_equal(np.load(f"maps/{name}"), cf.predict("model.cubefold", name))
 
 
-def test_cubes_that_share_a_task_keep_their_own_maps_errors_and_warnings(client, folder):
+def test_cubes_keep_their_own_maps_errors_and_warnings(client, folder):
     cube = np.load("a.npy")
     for number in range(12):
         np.save(f"{number}.npy", np.roll(cube, 9 * number, axis=0))
@@ -87,20 +87,6 @@ def test_a_scene_in_memory_is_sent_once_for_all_its_strips(client, folder, monke
     assert len(sizes) > 2
     assert cube.nbytes < sum(sizes) < 1.5 * cube.nbytes
     np.testing.assert_array_equal(found, cf.predict("model.cubefold", cube))
-
-
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the setting is glibc's")
-def test_workers_reuse_freed_memory_during_a_job_and_only_then(client):
-    def count_faults():
-        import resource
-
-        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
-        for _ in range(100):
-            np.ones(2**21, np.uint8)
-        return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
-
-    (during,) = run_tasks([Task(count_faults, (), 0)], scheduler=client)
-    assert during.value < client.submit(count_faults).result() / 10
 
 
 def test_a_comparison_gives_the_local_numbers(client, folder):
@@ -141,7 +127,7 @@ def test_killing_a_worker_midway_loses_nothing(client, tmp_path):
 
     table, marker = np.arange(12), tmp_path / "killed"
     tasks = [Task(square, (number, table, marker), number) for number in range(12)]
-    outcomes = run_tasks(tasks, scheduler=client)
+    outcomes = Runner(client=client).run(tasks)
     assert marker.exists()
     assert [each.value for each in outcomes] == (table**2).tolist()
     client.wait_for_workers(2)

@@ -3,7 +3,6 @@ import subprocess
 import sys
 import threading
 import time
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,7 +11,8 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from cubefold.messages import notice, warn
-from cubefold.runner.tasks import Task, attempt, fingerprint, run_tasks
+from cubefold.runner.runner import Runner
+from cubefold.runner.tasks import Task, attempt, fingerprint
 
 calls = []
 
@@ -20,9 +20,17 @@ calls = []
 def halve(number):
     calls.append(number)
     notice(f"halving {number}")
-    warnings.warn("careful", stacklevel=1)
+    warn("careful")
     threads = max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
     return {"inverse": 1 / number, "nested": [np.arange(number) / 2], "threads": threads}
+
+
+def run_tasks(tasks, **where):
+    return Runner(**where).run(tasks)
+
+
+def texts(outcome):
+    return [message.text for message in outcome.messages]
 
 
 def tasks(*numbers):
@@ -36,12 +44,12 @@ def test_a_failure_loses_nothing_else_and_a_twin_runs_once():
     assert failed.error == "ZeroDivisionError: division by zero"
     assert first.value["nested"][0].tolist() == twin.value["nested"][0].tolist() == [0, 0.5]
     assert first.value["threads"] == 1
-    assert first.remarks == ["halving 2", "careful"]
+    assert texts(first) == ["halving 2", "careful"]
 
 
 def test_only_what_is_new_failed_or_damaged_runs_again(tmp_path):
     run_tasks(tasks(1, 2, 0), folder=tmp_path, n_jobs=1)
-    damaged = tmp_path / f"{tasks(2)[0].key}.npz"
+    damaged = tmp_path / f"{tasks(2)[0].key}.zip"
     damaged.write_bytes(damaged.read_bytes()[:100])
     outcomes = run_tasks(tasks(1, 2, 0, 4), folder=tmp_path, n_jobs=1)
     assert calls == [2, 0, 4]
@@ -64,13 +72,14 @@ def test_a_fingerprint_sees_values_shapes_and_types():
 
 SLEEPERS = """
 import os, pathlib, sys, time
-from cubefold.runner.tasks import Task, run_tasks
+from cubefold.runner.runner import Runner
+from cubefold.runner.tasks import Task
 
 def sleep(folder):
     pathlib.Path(folder, str(os.getpid())).touch()
     time.sleep(600)
 
-run_tasks([Task(sleep, (sys.argv[1],), n) for n in range(4)], n_jobs=2)
+Runner(2).run([Task(sleep, (sys.argv[1],), n) for n in range(4)])
 """
 
 
@@ -102,7 +111,7 @@ def test_no_worker_outlives_its_parent(tmp_path, signal):
     assert len(family) >= 2
 
 
-def test_tasks_on_threads_keep_their_own_remarks_and_leave_no_hook():
+def test_tasks_on_threads_keep_their_own_messages():
     first_in, second_in, first_out = (threading.Event() for _ in range(3))
 
     def speak(name, entered, awaited):
@@ -111,15 +120,10 @@ def test_tasks_on_threads_keep_their_own_remarks_and_leave_no_hook():
         notice(f"from {name}")
         warn("a doubt")
 
-    before = warnings.showwarning, list(warnings.filters)
     with ThreadPoolExecutor(2) as pool:
-        first = pool.submit(attempt, 0, speak, ("first", first_in, second_in))
+        first = pool.submit(attempt, 0, Task(speak, ("first", first_in, second_in)))
         assert first_in.wait(30)
-        second = pool.submit(attempt, 1, speak, ("second", second_in, first_out))
+        second = pool.submit(attempt, 1, Task(speak, ("second", second_in, first_out)))
         first.add_done_callback(lambda _: first_out.set())
-    assert first.result()[1].remarks == ["from first", "a doubt"]
-    assert second.result()[1].remarks == ["from second", "a doubt"]
-    assert second.result()[1].doubts == ["a doubt"]
-    assert warnings.showwarning is before[0]
-    assert set(before[1]) <= set(warnings.filters)
-    assert ("always", None, Warning, None, 0) not in set(warnings.filters) - set(before[1])
+    assert texts(first.result()[1]) == ["from first", "a doubt"]
+    assert texts(second.result()[1]) == ["from second", "a doubt"]

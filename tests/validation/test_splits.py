@@ -131,7 +131,7 @@ def test_a_class_of_several_fields_never_has_one_on_both_sides():
 def test_fields_are_the_connected_regions(rng):
     truth = patchwork(rng, (25, 31), 2, 3)
     X, y = table_of(truth)
-    ours = find_fields(np.column_stack([X.rows, X.columns]), y)
+    ours = find_fields(X, y)
     theirs = sum(
         ndimage.label(truth == c, np.ones((3, 3)))[0] + 1000 * c * (truth == c) for c in (1, 2, 3)
     )[X.rows, X.columns]

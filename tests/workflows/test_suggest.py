@@ -1,6 +1,6 @@
 import csv
 import json
-import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 import cubefold as cf
 from cubefold.cli import main
@@ -88,19 +89,23 @@ def test_a_round_of_the_command_feeds_the_next(fields, tmp_path, monkeypatch):
     assert_array_equal(np.load("map.npy")[answers > 0], fields.truth[answers > 0] + 10)
 
 
-def test_a_folder_can_be_used_again_until_its_mask_is_corrected(fields, tmp_path):
-    found = cf.suggest(fields.cube, fields.labels, tmp_path)
-    mask = found.save(tmp_path)[-1]
-    os.utime(mask, (0, mask.stat().st_mtime + 600))
-    with pytest.raises(cf.CubefoldError, match=r"proposed\.png holds labels"):
-        found.save(tmp_path)
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_folder_can_be_used_again_until_its_mask_is_corrected(fields, tmp_path, labelled):
+    first, copy = tmp_path / "first", tmp_path / "copy"
+    mask = cf.suggest(fields.cube, fields.labels, first).save(first)[-1]
+    Image.fromarray(fields.truth.astype(np.uint8)).save(mask)
+    shutil.copytree(first, copy)
+    (copy / "suggestions.png").touch()
+    for folder in (first, copy):
+        with pytest.raises(cf.CubefoldError, match=r"proposed\.png .* would be lost"):
+            cf.suggest(fields.cube, fields.labels * labelled, folder)
+        assert_array_equal(Image.open(folder / "proposed.png"), fields.truth)
 
 
-def test_a_round_without_a_mask_does_not_pass_a_corrected_one_off_as_its_own(fields, tmp_path):
-    mask = cf.suggest(fields.cube, fields.labels).save(tmp_path)[-1]
-    os.utime(tmp_path / "suggestions.png", (0, mask.stat().st_mtime - 600))
-    with pytest.raises(cf.CubefoldError, match=r"proposed\.png holds labels"):
-        cf.suggest(fields.cube, output=tmp_path)
+def test_a_round_without_a_mask_leaves_no_earlier_one(fields, tmp_path):
+    cf.suggest(fields.cube, fields.labels, tmp_path)
+    cf.suggest(fields.cube, output=tmp_path)
+    assert not (tmp_path / "proposed.png").exists()
 
 
 def test_a_folder_can_be_used_again_after_ctrl_c(fields, tmp_path, monkeypatch):

@@ -1,7 +1,8 @@
 """The one rule for what an output may replace: only our own, unedited, of the same kind.
 
-A table or an array has no place to say who wrote it. So each folder of outputs gets a hidden
-record, with a line for each file: a hash of its name and content, and its kind.
+A table or an array has no place to say who wrote it. So each output gets a record: a hash of its
+name and content, and its kind. That is an extended attribute of the file, which leaves a folder
+of maps with nothing but maps. Where the system has none, it is a line in a hidden file beside it.
 """
 
 import hashlib
@@ -14,7 +15,7 @@ from pathlib import Path
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike, atomic_output, atomic_pair
 
-RECORD = ".cubefold-outputs"
+ATTRIBUTE, RECORDS = "user.cubefold.output", ".cubefold-outputs"
 
 
 @dataclass(frozen=True)
@@ -77,9 +78,12 @@ class Output:
 
     def kinds_of(self, path: Path) -> set[str]:
         """What a file was written as, if it is ours and has not changed since."""
-        if not (record := path.with_name(RECORD)).is_file():
-            return set()
-        after = record.read_text("ascii", "replace").split(_signature(path, path))[1:]
+        records = ""
+        with suppress(AttributeError, OSError):
+            records += os.getxattr(path, ATTRIBUTE).decode("latin-1")
+        with suppress(OSError):
+            records += path.with_name(RECORDS).read_text("latin-1")
+        after = records.split(_signature(path, path))[1:] if records else []
         return {text.partition("\n")[0].strip() for text in after}
 
     def _check_replaceable(self, path: Path) -> None:
@@ -97,13 +101,14 @@ class Output:
         )
 
     def _record(self, path: Path, draft: Path) -> None:
-        """Before the rename, and only ever appended: so a kill or another process loses no line."""
         line = f"{_signature(path, draft)} {self.kind}\n"
-        # Without its line, a file is merely safe from being replaced.
-        with suppress(OSError), path.with_name(RECORD).open("a+", encoding="latin-1") as record:
-            record.seek(0)
-            if line not in record.read():
-                record.write(line)
+        try:
+            os.setxattr(draft, ATTRIBUTE, line.encode())
+        except (AttributeError, OSError):
+            # Before the rename, and only ever appended, so that no kill or rival loses a line.
+            with suppress(OSError), path.with_name(RECORDS).open("a+", encoding="latin-1") as file:
+                file.seek(0)
+                file.write("" if line in file.read() else line)
 
 
 def _signature(path: Path, content: Path) -> str:

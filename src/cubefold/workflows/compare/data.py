@@ -12,10 +12,10 @@ import numpy as np
 from cubefold import datasets
 from cubefold.arrays.blocks import blocks
 from cubefold.data.dataset import Dataset
-from cubefold.data.dataset.labels import Labels
-from cubefold.data.dataset.pixels import Pixels
-from cubefold.data.dataset.scene import Scene
+from cubefold.data.labels import Labels
+from cubefold.data.pixels import Pixels
 from cubefold.data.samples import Samples
+from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.evaluation.metrics import MOST_CLASSES
 from cubefold.evaluation.results import Split

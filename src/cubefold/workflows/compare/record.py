@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from cubefold.data.dataset.labels import Labels
-from cubefold.data.dataset.scene import Scene
+from cubefold.data.labels import Labels
 from cubefold.data.samples import Samples
+from cubefold.data.scene import Scene
 from cubefold.evaluation.results import ScoreTable
 from cubefold.io.dataset import is_path
 from cubefold.model.catalogue import METHODS, name_of
