@@ -100,8 +100,8 @@ def write_scenes():
     for name in ("scene", "cube", "biopsy", "new/first", "new/second"):
         write_features(f"{name}.hdr", cube.astype(np.float32))
     savemat("scan.mat", {"cube": cube, "white": cube + 1})
-    for name in ("truth.tif", "map.tif"):
-        write_map(name, cf.Labels(truth))
+    write_map("truth.tif", cf.Labels(truth))
+    cf.ClassMap(truth).save("map.tif")
     write_map("labels.png", cf.Labels(truth * (np.arange(48) % 24 < 20)[:, None]))
     for name in ("roi.png", "strokes.png", "training.png"):
         write_map(name, cf.Labels(labels))

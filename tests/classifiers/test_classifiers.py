@@ -11,9 +11,9 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import cubefold as cf
-from cubefold.validation.folds import deal_folds, held_out
 from cubefold.classifiers.discriminant import LinearDiscriminant
-from cubefold.classifiers.svm import COSTS, GAMMAS, _choose,
+from cubefold.classifiers.svm import COSTS, GAMMAS, _choose
+from cubefold.validation.folds import deal_folds, held_out
 
 both = pytest.mark.parametrize("kind", [cf.TunedSVC, cf.NearestNeighbor])
 every = pytest.mark.parametrize("kind", [cf.TunedSVC, cf.NearestNeighbor, LinearDiscriminant])

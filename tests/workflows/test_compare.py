@@ -119,9 +119,9 @@ def test_one_seed_gives_the_same_numbers_on_two_cores_after_a_kill(noisy, tmp_pa
     with psutil.Popen(
         [sys.executable, "-c", script], cwd=tmp_path, stderr=subprocess.DEVNULL
     ) as run:
-        wait_until(lambda: len(list(tmp_path.glob("out/runs/[!.]*.npz"))) >= 4)
+        wait_until(lambda: len(list(tmp_path.glob("out/runs/[!.]*.zip"))) >= 4)
         run.kill()
-    kept = {path: path.stat().st_mtime_ns for path in tmp_path.glob("out/runs/[!.]*.npz")}
+    kept = {path: path.stat().st_mtime_ns for path in tmp_path.glob("out/runs/[!.]*.zip")}
     resumed, fresh = (
         cf.compare(tmp_path / "scene.npz", None, "tlapslrg", output=output, n_jobs=1, **options)
         for output in (tmp_path / "out", None)
@@ -131,7 +131,7 @@ def test_one_seed_gives_the_same_numbers_on_two_cores_after_a_kill(noisy, tmp_pa
 
 
 def test_changed_data_reuses_nothing(noisy, tmp_path, monkeypatch, rng):
-    monkeypatch.setattr("cubefold.report.comparison.Comparison.save", lambda *_: None)
+    monkeypatch.setattr("cubefold.report.comparison.Comparison.save", lambda *_, **__: None)
     before = compare(noisy, [], output=tmp_path)
     after = compare(noisy._replace(cube=rng.random(noisy.cube.shape)), [], output=tmp_path)
     assert after["random"]["none"].overall.mean < before["random"]["none"].overall.mean - 5
@@ -234,7 +234,7 @@ def test_training_and_test_labels_as_two_maps(noisy):
 def test_a_scene_too_small_for_a_buffer_still_gets_its_random_figure():
     tiny = simulate_fields(shape=(8, 9, 6))
     with pytest.warns(cf.CubefoldWarning, match="no disjoint figure"):
-        assert list(compare(tiny, "pca").standings) == ["random"]
+        assert list(compare(tiny, "pca").tables) == ["random"]
     with pytest.raises(cf.CubefoldError, match="smaller window"):
         compare(tiny, "pca", split="disjoint")
 
