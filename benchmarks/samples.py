@@ -37,7 +37,7 @@ def _tables(folder: Path, count: int) -> Iterator[Job]:
         ours = partial(cf.open_samples, path)
         yield Job(f"Read a table {count}×1000, {form}", ours, "pandas", peer, same)
     values = np.random.default_rng(0).random((count, 10)).tolist()
-    table = partial(write_table, path, range(10), values)
+    table = partial(write_table, folder / "written.csv", range(10), values)
     frame = partial(pd.DataFrame(values).to_csv, path, index=False)
     yield Job(f"Write a table {len(values)}×10", table, "pandas", frame)
 

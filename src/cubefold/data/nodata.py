@@ -104,7 +104,8 @@ class Fills:
 
         # Two quick passes show that most tiles hold none of the usual fills.
         is_whole = stored.dtype.kind != "f"
-        low = float(stored.min() if is_whole else np.fmin.reduce(values, None))
+        is_signed = stored.dtype.kind not in "bu"
+        low = float(stored.min() if is_whole else np.fmin.reduce(values, None)) if is_signed else 0
         high = float(stored.max() if is_whole else np.fmax.reduce(values, None))
         if max(-low, high) >= HUGE:
             blank(np.isfinite(values) & (np.abs(values) >= HUGE), f"values beyond ±{HUGE:g}")
