@@ -107,6 +107,17 @@ def test_a_rare_fill_in_a_new_cube_spoils_no_other_pixel(pines, fill, dtype, sha
     assert any("no-data" in text for text in found.assumptions)
 
 
+@pytest.mark.parametrize(
+    ("fill", "dtype"), [(-32768, "i2"), (1e20, "f4"), (1e20, "f8"), (np.float32(1e20), "f8")]
+)
+def test_the_gap_of_one_detector_spoils_no_other_pixel(pines, fill, dtype):
+    cube, _, model = pines
+    holes, found = np.random.default_rng(1).random(cube.shape[:2]) < 0.005, cube.astype(dtype)
+    found[holes, 120:] = fill
+    wanted = np.where(holes[..., None], np.nan, cube).astype(cf.Scene(found).dtype)
+    assert_array_equal(model.predict(found), model.predict(wanted))
+
+
 @pytest.mark.parametrize("fill", [9.96921e36, 65535, 0])
 def test_a_border_under_the_labels_of_several_classes_does_not_train(pines, fill):
     cube, labels, _ = pines

@@ -13,14 +13,17 @@ import numpy as np
 
 from cubefold.arrays.order import evenly
 
-SENTINELS = (-999, -9999, -99999, -999999)
-"""A pixel with one of these in any band has no data."""
+SENTINELS = (-999, -9999, -99999, -999999, 1e20, float(np.float32(1e20)))
+"""A pixel with one of these in any band has no data. NumPy's masked arrays are filled with 1e20."""
 
 HUGE = 1e30
 """Nor has one beyond this, such as the least float32 or netCDF's 9.97e36."""
 
 TYPE_LIMITS = (-(2**31), 1 - 2**31, -32768, -32767, 32767, 65535, 2**31 - 1, 2**32 - 1)
-"""Nor has one with any of these in half of its bands. In fewer, they are spikes."""
+"""Nor has one with any of these in half of its bands. In fewer, they are spikes or saturation."""
+
+MOST_SPIKES = 4
+"""Nothing saturates below 0, so a negative limit in more bands is the gap of one detector."""
 
 FEW_BANDS = 4
 """With no more than these, as in a photograph, a real pixel may well be the same in all."""
@@ -58,8 +61,8 @@ class Fills:
     has_zeros : whether each band is 0 now and then, as in photon counts, so that all can be at once
     """
 
-    sentinels: tuple[int, ...]
-    limits: tuple[int, ...]
+    sentinels: tuple[float, ...]
+    limits: tuple[float, ...]
     is_empty: np.ndarray
     flat_range: tuple[float, float]
     has_zeros: bool
@@ -111,14 +114,16 @@ class Fills:
             blank(np.isfinite(values) & (np.abs(values) >= HUGE), f"values beyond ±{HUGE:g}")
         for value in self.sentinels:
             if low <= value <= high and (where := values == value).any():
-                # Beside others as low in its pixel, it is a measurement like them.
-                where &= ~((values < value / 2) & ~where & ~self.is_empty).any(-1, keepdims=True)
-                blank(where, str(value))
+                # Beside others as far out in its pixel, it is a measurement like them.
+                where &= ~((values / value > 0.5) & ~where & ~self.is_empty).any(-1, keepdims=True)
+                blank(where, f"{value:g}")
         for value in self.limits:
             if low <= value <= high and value not in (kept or ()):
                 where = values == value
-                is_most = 2 * where.sum(axis=-1, keepdims=True) >= len(self.is_empty)
-                blank(where & (is_most | self.is_empty), str(value))
+                is_fill = 2 * where.sum(axis=-1, keepdims=True) >= len(self.is_empty)
+                if value < 0:
+                    is_fill |= (where & ~self.is_empty).sum(axis=-1, keepdims=True) > MOST_SPIKES
+                blank(where & (is_fill | self.is_empty), str(value))
         if kept is not None and len(self.bands) > FEW_BANDS:
             levels = self._flat_levels(values)
             is_fill = (levels == 0) | (levels < self.flat_range[0]) | (levels > self.flat_range[1])
@@ -152,6 +157,6 @@ class Fills:
         return np.where(is_flat, first, np.nan)
 
 
-def _among(sample: np.ndarray, values: tuple[int, ...]) -> np.ndarray:
+def _among(sample: np.ndarray, values: tuple[float, ...]) -> np.ndarray:
     low, high = np.fmin.reduce(sample, None), np.fmax.reduce(sample, None)
     return np.isin(sample, np.array([v for v in values if low <= v <= high], sample.dtype))
