@@ -87,6 +87,19 @@ def test_a_saturated_band_and_a_spike_are_data(fields):
     assert np.asarray(cf.classify(cube, fields.labels, "lda")).all()
 
 
+@pytest.mark.parametrize("fill", [-9999, 65535, 9.97e36])
+def test_a_fill_in_a_reference_is_left_out_of_its_mean(fields, fill):
+    white = np.tile(np.linspace(900, 1000, 16), (4, fields.cube.shape[1], 1))
+    wanted = fields.cube / white[0]
+    white[2, ::3] = fill
+    np.testing.assert_allclose(cf.Scene(fields.cube).prepare(white=white).read(), wanted, 1e-5)
+
+
+def test_a_reference_may_be_the_full_scale_throughout(fields):
+    found = cf.Scene(fields.cube).prepare(white=np.full(16, 65535), dark=np.zeros(16))
+    np.testing.assert_allclose(found.read(), fields.cube / 65535, 1e-5)
+
+
 @pytest.fixture(scope="module")
 def pines():
     scene, truth = cf.datasets.indian_pines()

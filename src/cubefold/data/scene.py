@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
@@ -240,11 +241,12 @@ class Scene:
         scene.preparation = preparation
         return scene
 
-    def as_stored(self) -> Scene:
-        """The same values with every band and no fill, as a reference, which may be flat, needs."""
+    def as_reference(self) -> Scene:
+        """The same values with every band, as a white or dark reference, which may be flat."""
         scene = self.with_preparation(vars(self).get("preparation", Preparation()))
-        scene.preparation = scene.preparation.replace(bands=None)
-        scene.find_fills = False
+        scene.preparation, scene.kept = scene.preparation.replace(bands=None), None
+        if np.isinf(self.fills.flat_range[0]):  # with no other value, 65535 is the full scale
+            scene._fills = [replace(self.fills, limits=())]
         return scene
 
     def with_good_bands(self, good_bands: np.ndarray) -> Scene:
@@ -329,7 +331,7 @@ def reference_frame(reference: Scene, scene: Scene, role: str) -> np.ndarray:
     """A reference as it lines up with a scene: whole if of the same size, else its mean line."""
     if reference.source.shape[2] == scene.source.shape[2]:
         reference = reference.with_good_bands(scene.good_bands)
-    reference, scene = reference.as_stored(), scene.with_preparation(Preparation())
+    reference, scene = reference.as_reference(), scene.with_preparation(Preparation())
     lines, columns, bands = reference.shape
     called = f"The {role} reference{f' {reference.name}' if reference.files else ''}"
     remedy = "Use a reference taken with the same camera settings."
