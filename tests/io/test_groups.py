@@ -43,6 +43,7 @@ PLAIN = {
     **{name: {name: PATIENT} for name in ("Sample ID", "Specimen", "Slide", "Mouse", "Field")},
     "repeated ids": {"ids": codes("s", PATIENT)},
     "codes under any name": {"Tier": codes("M", PATIENT)},
+    **{name: {name: codes("P", PATIENT)} for name in ("tissue_block", "Sample label")},
     "group is the class": {"Group": LABEL, "Participant": PATIENT},
     "group is the treatment": {
         "Group": np.array(["drug", "sham"])[ROW % 2],
@@ -84,6 +85,8 @@ def test_a_treatment_is_no_group_where_each_patient_has_one_row(read):
     [
         ({"Herkunft": PATIENT}, "'Herkunft' (12 values in 72 rows)"),
         ({"Name": SURNAMES}, "'Name'"),
+        ({"patient_label": PATIENT}, "'patient_label'"),
+        ({"tissue_sample": SURNAMES}, "'tissue_sample'"),
         ({"Specimen": ROW // 3, "Herkunft": SURNAMES}, "'Herkunft'"),
         ({"patient": PATIENT, "Slide": (ROW + 3) // 6}, "'patient' and 'Slide' link all rows"),
         ({"Specimen": np.where(ROW < 6, np.nan, PATIENT)}, "no 'Specimen'"),

@@ -30,6 +30,11 @@ _IDENTIFIER = re.compile(
 )
 # These may hold the class or the treatment just as well.
 _GROUP = re.compile("group|case|分组")
+# A "Patient label" may be an ID or a diagnosis, and a "Tissue block" is no kind of tissue.
+_EITHER = re.compile(
+    f"({_SUBJECT.pattern}|{_IDENTIFIER.pattern})label"
+    "|(tissue|crop|cover|material|target)(sample|block|section|core|slide|slip|field|plot)"
+)
 _ID_WORDS = {"id", "ids", "uid", "uuid", "barcode", "编号"}
 _CLASS_WORDS = re.compile("class|classes|label|labels|diagnosis|category|type|species|predicted")
 _ATTRIBUTE_WORDS = re.compile(
@@ -49,6 +54,8 @@ def kind_of(name: str) -> Kind:
         return "subject"
     if _GROUP.fullmatch(key):
         return "group"
+    if _EITHER.fullmatch(key):
+        return "unknown"
     if any(map(_CLASS_WORDS.fullmatch, words)):
         return "attribute"
     if _IDENTIFIER.fullmatch(key) or _ID_WORDS.intersection(words):
