@@ -54,8 +54,8 @@ def test_a_tested_patient_has_no_effect_on_their_model(tmp_path, monkeypatch, ki
     table, files = simulate(tmp_path, **kind), []
     learn = learning.TrainingSet.learn
 
-    def keep(lesson):
-        files.append((model := learn(lesson)).identity)
+    def keep(training_set):
+        files.append((model := learn(training_set)).identity)
         return model
 
     monkeypatch.setattr(learning.TrainingSet, "learn", keep)
@@ -72,6 +72,15 @@ def test_a_tested_patient_has_no_effect_on_their_model(tmp_path, monkeypatch, ki
     ] + 5 * [False]
     assert result.patients[0].call == "undecided"
     assert "unlike the training data" in result.patients[0].reason
+
+
+def test_all_results_go_to_the_home_folder_that_a_tilde_names(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    assert evaluate(simulate(tmp_path, spectra=5), "~/calls").folder == tmp_path / "calls"
+    assert any((tmp_path / "calls" / "runs").iterdir())
+    assert not (tmp_path / "~").exists()
 
 
 def test_the_paper_s_protocol_of_one_patient_each(tmp_path):

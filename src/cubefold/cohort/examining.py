@@ -27,7 +27,7 @@ VISIBLE_NM = (640, 550, 460)
 
 
 def resume_folder(output: PathLike | None) -> Path | None:
-    return None if output is None else Path(output, "runs")
+    return None if output is None else Path(output, "runs").expanduser()
 
 
 def examination(

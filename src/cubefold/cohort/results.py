@@ -83,7 +83,7 @@ class Result:
         )
         files.write_text(summary, json.dumps(self.summary, indent=1, allow_nan=False) + "\n")
         write_report(report, self.title, self.summary, self.patients, self.wavelengths, files)
-        return replace(self, folder=Path(output))
+        return replace(self, folder=report.parent)
 
     def __str__(self) -> str:
         evaluated = "protocol" in self.summary

@@ -259,8 +259,9 @@ def _as_reading(options: dict[str, Any]) -> Reading:
 def _as_folder(output: PathLike | None, count: int) -> Path | None:
     if output is None:
         return None
-    if Path(output).is_dir() or not Path(output).suffix or str(output).endswith(("/", os.sep)):
-        return Path(output)
+    path = Path(output).expanduser()
+    if path.is_dir() or not path.suffix or str(output).endswith(("/", os.sep)):
+        return path
     if count > 1:
         raise CubefoldError(
             f"{count} maps cannot all go to {output}. Give a folder, such as maps/, instead."
