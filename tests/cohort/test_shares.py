@@ -11,11 +11,16 @@ from tests.cohorts import simulate
         ("0.05,0.5,1", [0.05, 0.5, 1]),
         ("1,5,50", [0.01, 0.05, 0.5]),
         ("0.5%,1%,5%", [0.005, 0.01, 0.05]),
-        ("1,5%", [0.01, 0.05]),
+        ("1,5,10%", [0.01, 0.05, 0.1]),
     ],
 )
 def test_a_list_is_all_fractions_or_all_percentages(typed, meant):
     assert as_shares(typed.split(","), "train_share") == pytest.approx(meant)
+
+
+def test_a_decimal_comma_is_not_taken_for_a_list(tmp_path):
+    with pytest.raises(cf.CubefoldError, match=r"Write 12\.5% or 12%,5%"):
+        cf.cohort.evaluate(simulate(tmp_path, spectra=5), train_share="12,5%")
 
 
 @pytest.mark.parametrize("typed", ["0.5,1,5", [0.5, 1, 5], "0.5,5%"])

@@ -220,10 +220,6 @@ def _describe_run(
 def _listed(choice: Any) -> list[Any]:
     if isinstance(choice, str):
         return [part.strip() for part in choice.split(",") if part.strip()]
-    return (
-        []
-        if choice is None
-        else [*choice]
-        if isinstance(choice, list | tuple | np.ndarray)
-        else [choice]
-    )
+    if isinstance(choice, list | tuple | np.ndarray):
+        return [*choice]
+    return [] if choice is None else [choice]
