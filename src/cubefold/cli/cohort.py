@@ -21,7 +21,7 @@ threshold = click.option(
 normalise = click.option(
     "--normalise",
     type=click.Choice(["none", "unit", "snv"], case_sensitive=False),
-    help="Of each spectrum.  [default: chosen within the training patients]",
+    help="Of each spectrum.  [default: chosen within the training patients, if no --preprocess]",
 )
 seed = click.option(
     "--seed", "random_state", type=click.IntRange(0), help="Of all that is drawn.  [default: 0]"
@@ -69,6 +69,7 @@ def check(table: str, **given: Any) -> None:
 @threshold
 @click.option("--folds", type=int, help="Test the patients in this many groups.")
 @click.option("--permutations", type=int, help="How many to try.  [default: 1999]")
+@options.preprocess
 @normalise
 @bands
 @variable
@@ -94,6 +95,7 @@ def evaluate(table: str, methods: str | None, **given: Any) -> None:
 @options.method
 @click.option("--train-share", metavar="SHARE", help="Of the patients' pixels, such as 10%.")
 @threshold
+@options.preprocess
 @normalise
 @bands
 @variable

@@ -53,6 +53,8 @@ def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if kind == "model":
         yield "Steps", facts["summary"]
         yield "References", " and ".join(facts["references"]) or "none"
+        if facts["preprocess"]:
+            yield "Preprocessing", ",".join(facts["preprocess"])
         yield "Normalisation", facts["normalise"]
         yield from ((f"Class {value}", name) for value, name in facts["names"].items())
     if place := facts.get("georeference"):

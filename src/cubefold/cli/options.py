@@ -99,9 +99,16 @@ reading = _together(
     click.option("--white", metavar="FILE", help="A white reference, to calibrate with."),
     click.option("--dark", metavar="FILE", help="A dark reference, to subtract."),
 )
+preprocess = click.option(
+    "--preprocess",
+    metavar="STEPS",
+    help="For each spectrum, in order: despike, baseline, smooth, derivative:N, absorbance, emsc, "
+    "continuum, unit, snv, area, peak or minmax, with commas between.",
+)
 training_input = _together(
     reading,
     click.option("--bands", metavar="RANGES", help="Keep these: 0-102,108-148 or 450-900nm."),
+    preprocess,
     click.option(
         "--normalise",
         type=click.Choice(["none", "unit", "snv"], case_sensitive=False),

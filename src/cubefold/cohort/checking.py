@@ -76,6 +76,14 @@ class Check:
         images = (region for region in self.regions.values() if region.entry.spectra is None)
         return [path for region in images for path in region.files]
 
+    def preparation(self, steps: tuple[str, ...] = ()) -> Preparation:
+        """The cohort's bands and then these steps, which have learned nothing yet."""
+        outlines = (region.outline for region in self.regions.values())
+        usual = max(outlines, key=lambda outline: outline.wavelengths is not None)
+        return Preparation(bands=self.bands, steps=steps).along(
+            usual.wavelengths, usual.good_bands, str(self.cohort.path)
+        )
+
     def require(self) -> None:
         """Raise one error with every problem, or else pass the warnings on."""
         if not self.ok:

@@ -14,14 +14,16 @@ from cubefold.cohort.patients import Patient
 from cubefold.cohort.permutation import Scores, left_out_scores, permutation_test
 from cubefold.cohort.protocol import Fold, has_roles
 from cubefold.data.preparation import Preparation
+from cubefold.stages.protocol import have_data
 
 SPECTRA_PER_PATIENT = 200
+SPECTRA_CONTROL = "Single spectra, linear discriminant"
 
 
 def permute_diagnoses(
     found: Check,
     tested: Sequence[Patient],
-    normalisations: Sequence[str],
+    preparations: Sequence[Preparation],
     count: int,
     random_state: int,
 ) -> dict[str, Any]:
@@ -36,7 +38,8 @@ def permute_diagnoses(
     else:
         # Grouped folds are dealt by diagnosis, so they could not stay put under a permutation.
         labels = _labels(found)
-        models = [left_out_scores(_spectra(found, name)) for name in normalisations]
+        # emsc's reference may be everyone's mean: it knows no diagnosis, so shuffles share it.
+        models = [left_out_scores(_spectra(found, each)) for each in preparations]
         described = "a linear discriminant of the mean spectra, refitted without each patient"
     result = permutation_test(models, labels, count, np.random.default_rng(random_state))
     return {
@@ -48,10 +51,11 @@ def permute_diagnoses(
     }
 
 
-def run_controls(found: Check, folds: Sequence[Fold], normalise: str) -> dict[str, int]:
+def run_controls(found: Check, folds: Sequence[Fold], preparation: Preparation) -> dict[str, int]:
     """For how many tested patients each control's leading diagnosis is right."""
     cohort, labels = found.cohort, _labels(found)
-    lengths = [np.linalg.norm(each, axis=1).mean(keepdims=True) for each in _spectra(found, "none")]
+    plain = _spectra(found, preparation.plain)
+    lengths = [np.linalg.norm(each, axis=1).mean(keepdims=True) for each in plain]
     sizes: Counter[str] = Counter()
     for region in found.regions.values():
         sizes[region.entry.patient] += len(region.positions)
@@ -59,7 +63,7 @@ def run_controls(found: Check, folds: Sequence[Fold], normalise: str) -> dict[st
     features = {
         "Brightness alone": [length[:, None] for length in lengths],
         size: [np.log([[sizes[patient]]]) for patient in cohort.patients],
-        "Single spectra, linear discriminant": _spectra(found, normalise),
+        SPECTRA_CONTROL: _spectra(found, preparation),
     }
     tested = Counter(cohort.diagnosis[patient] for fold in folds for patient in fold.test)
     place = {patient: index for index, patient in enumerate(cohort.patients)}
@@ -67,6 +71,8 @@ def run_controls(found: Check, folds: Sequence[Fold], normalise: str) -> dict[st
     for name, rows in features.items():
         controls[name] = 0
         for fold in folds:
+            if name == SPECTRA_CONTROL and preparation.learns:
+                rows = _spectra(found, preparation, fold.train)
             train = [place[patient] for patient in fold.train]
             owners = np.repeat(train, [len(rows[patient]) for patient in train])
             values = np.concatenate([rows[patient] for patient in train])
@@ -82,11 +88,16 @@ def _labels(found: Check) -> np.ndarray:
     return np.array([*map(found.cohort.diagnoses.index, found.cohort.diagnosis.values())])
 
 
-def _spectra(found: Check, normalise: str) -> list[np.ndarray]:
-    """Some prepared spectra of each patient."""
-    preparation = Preparation(bands=found.bands, normalise=normalise)
+def _spectra(
+    found: Check, preparation: Preparation, training: Sequence[str] | None = None
+) -> list[np.ndarray]:
+    """Some prepared spectra of each patient. The steps learn from these patients, or from all."""
     parts: dict[str, list[np.ndarray]] = {patient: [] for patient in found.cohort.patients}
     for sample in found.samples.values():
-        parts[sample.region.entry.patient].append(sample.prepared(preparation))
-    pooled = map(np.concatenate, parts.values())
-    return [merge_bands(rows[evenly(len(rows), SPECTRA_PER_PATIENT)]) for rows in pooled]
+        parts[sample.region.entry.patient].append(sample.prepared(preparation.plain))
+    pooled = {patient: np.concatenate(own) for patient, own in parts.items()}
+    some = {key: rows[evenly(len(rows), SPECTRA_PER_PATIENT)] for key, rows in pooled.items()}
+    if preparation.learns:
+        preparation = preparation.fitted_to(np.concatenate([some[key] for key in training or some]))
+    spectra = map(preparation.preprocess, some.values())
+    return [merge_bands(rows[have_data(rows)]) for rows in spectra]

@@ -19,6 +19,7 @@ from cubefold.cohort.results import EVALUATION, Result, check_folder, describe_c
 from cubefold.cohort.shares import as_share, as_shares
 from cubefold.cohort.table import read_cohort
 from cubefold.data.preparation import Bands
+from cubefold.data.preprocessing.steps import Steps
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 from cubefold.io.dataset import Reading
@@ -49,6 +50,7 @@ def evaluate(
     threshold: float | str = THRESHOLD,
     folds: int | None = None,
     permutations: int = 1999,
+    preprocess: Steps | None = None,
     normalise: str | None = None,
     bands: Bands | None = None,
     variable: str | None = None,
@@ -84,7 +86,8 @@ def evaluate(
         How many of a patient's pixels must agree for a call.
     folds : int, optional
         How many groups the patients are tested in. By default, one by one; 10 above 30 patients.
-    normalise, bands : as in :meth:`Scene.prepare`
+    preprocess, normalise, bands : as in :meth:`Scene.prepare`
+        With neither of the first two, the normalisation is chosen within the training patients.
     variable, axes, encoding, overwrite : as in :func:`cubefold.fit`
     max_saturated : share
         A region with more saturated pixels is refused.
@@ -106,7 +109,7 @@ def evaluate(
         raise CubefoldError(f"{table} gives roles, so there are no folds. Leave one of them out.")
     shares: list[Any] = [*as_shares(_listed(train_share), "train_share")] or [None]
     recipes = make_recipes(
-        _listed(method), classifier, normalise, shares, settings, cohort.has_images
+        _listed(method), classifier, normalise, shares, settings, cohort.has_images, preprocess
     )
     found = open_for_learning(cohort, reading, testing=True)
     check_folder(output, files := Output(EVALUATION, found.files, overwrite))
@@ -130,15 +133,16 @@ def evaluate(
         _describe_run(recipes[index], [model for _, model in own], patients, cohort.diagnoses)
         for (index, own), patients in zip(models.items(), calls, strict=True)
     ]
-    normalisations = recipes[0].normalisations
+    steps = found.preparation(recipes[0].steps)
+    preparations = [steps.replace(normalise=name) for name in recipes[0].normalisations]
     summary = {
         **describe_cohort(found, cohort.diagnoses, agreement),
         "protocol": protocol,
         "folds": [{"train": fold.train, "test": fold.test} for fold in splits],
         "fewest_trained": min(min(model.n_patients) for _, model in models[0]),
         **runs[0],
-        **permute_diagnoses(found, calls[0], normalisations, permutations, random_state),
-        "controls": run_controls(found, splits, normalisations[0]),
+        **permute_diagnoses(found, calls[0], preparations, permutations, random_state),
+        "controls": run_controls(found, splits, preparations[0]),
         "runs": runs,
         "random_state": random_state,
         "failures": failures,

@@ -53,8 +53,8 @@ def examine(
     scene = region.scene()
     sample = RegionSample.of(region, scene)
     # The models of one cohort use the same bands.
-    plain = models[0].model.intake(scene, resample).preparation
-    plain = plain.replace(white=None, dark=None, normalise="none")
+    plain = models[0].model.intake(scene, resample).preparation.plain
+    plain = plain.replace(white=None, dark=None)
     faults = sample.faults(plain, max_saturated)
     if any(serious for _, serious in faults):
         return {"line_hash": sample.line_hash, "faults": faults, "verdicts": []}

@@ -11,6 +11,7 @@ from cubefold.cohort.protocol import training_patients
 from cubefold.cohort.shares import as_share
 from cubefold.cohort.table import read_cohort
 from cubefold.data.preparation import Bands
+from cubefold.data.preprocessing.steps import Steps
 from cubefold.io.atomic import PathLike
 from cubefold.io.dataset import Reading
 from cubefold.messages import notice, with_assumptions
@@ -30,6 +31,7 @@ def fit(
     classifier: Any = None,
     train_share: float | str | None = None,
     threshold: float | str = THRESHOLD,
+    preprocess: Steps | None = None,
     normalise: str | None = None,
     bands: Bands | None = None,
     variable: str | None = None,
@@ -57,7 +59,9 @@ def fit(
     reading = Reading(variable, axes=axes, encoding=encoding)
     whole = read_cohort(table, encoding=encoding)
     methods = [] if method is None else [method]
-    (recipe,) = make_recipes(methods, classifier, normalise, [share], settings, whole.has_images)
+    (recipe,) = make_recipes(
+        methods, classifier, normalise, [share], settings, whole.has_images, preprocess
+    )
     patients = training_patients(whole)
     if left_out := len(whole.patients) - len(patients):
         notice(f"Left out the {left_out} patients whose role is test.")

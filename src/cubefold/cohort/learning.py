@@ -18,8 +18,10 @@ from cubefold.cohort.protocol import quotas
 from cubefold.cohort.sampling import RegionSample
 from cubefold.cohort.shift_check import ShiftCheck
 from cubefold.data.dataset import Dataset
+from cubefold.data.learned_steps import prepared, with_learned_steps
 from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Preparation
+from cubefold.data.preprocessing.steps import Steps, spelt_out
 from cubefold.errors import CubefoldError
 from cubefold.methods.tensor import USUAL_WINDOW
 from cubefold.model.candidate import Candidate, parts_of
@@ -41,12 +43,14 @@ class Recipe:
     normalisations : those to choose from
     share : of the training patients' pixels; None for the default number
     chooses_classifier : whether validation picks one in place of the candidate's
+    steps : the preprocessing before the normalisation
     """
 
     candidate: Candidate
     normalisations: tuple[str, ...]
     share: float | None
     chooses_classifier: bool = False
+    steps: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -62,7 +66,7 @@ class Recipe:
 
     @cached_property
     def identity(self) -> Any:
-        return [self.candidate.identity, self.normalisations, self.chooses_classifier]
+        return [self.candidate.identity, self.normalisations, self.chooses_classifier, self.steps]
 
 
 def make_recipes(
@@ -72,14 +76,20 @@ def make_recipes(
     shares: Sequence[float | None],
     settings: Mapping[str, Any],
     has_images: bool,
+    preprocess: Steps | None = None,
 ) -> list[Recipe]:
     """One for each method and share. A setting goes to every method that has it."""
+    steps = () if preprocess is None else spelt_out(preprocess)
+    if normalise is None and preprocess is not None:
+        normalise = "none"
     if normalise is not None:
         normalisations: tuple[str, ...] = (Preparation(normalise=normalise.lower()).normalise,)
     else:
         normalisations = choosing.FOR_IMAGES if has_images else choosing.FOR_SPECTRA
     if classifier is None and not (methods or settings or has_images):
-        return [Recipe(Candidate.of("none"), normalisations, share, True) for share in shares]
+        return [
+            Recipe(Candidate.of("none"), normalisations, share, True, steps) for share in shares
+        ]
     candidates = [
         Candidate.of(method, "svm" if classifier is None else classifier, has_positions=has_images)
         for method in methods or [IMAGE_METHOD if has_images else "lda"]
@@ -101,7 +111,7 @@ def make_recipes(
                     f"{name_of(chosen.method)} looks at each pixel's surroundings, and point "
                     "spectra have none. Name a spectral method, such as lda."
                 )
-            recipes.append(Recipe(chosen, normalisations, share))
+            recipes.append(Recipe(chosen, normalisations, share, steps=steps))
     return recipes
 
 
@@ -129,6 +139,7 @@ class TrainingSet:
     ----------
     samples, counts, labels, patients : one for each training image
         Its sample, how many pixels it gives, its diagnosis from 1, and its patient from 0.
+    preparation : the cohort's bands and the recipe's steps
     """
 
     recipe: Recipe
@@ -137,7 +148,7 @@ class TrainingSet:
     labels: np.ndarray
     patients: np.ndarray
     diagnoses: list[str]
-    bands: np.ndarray | None
+    preparation: Preparation
     threshold: float
     random_state: int
     device: str
@@ -163,7 +174,7 @@ class TrainingSet:
             np.array([diagnoses.index(cohort.diagnosis[owner]) + 1 for owner in owners]),
             np.array([train.index(owner) for owner in owners]),
             diagnoses,
-            found.bands,
+            found.preparation(recipe.steps),
             threshold,
             random_state,
             device,
@@ -172,7 +183,8 @@ class TrainingSet:
     @property
     def identity(self) -> Any:
         regions = [sample.region.identity for sample in self.samples]
-        plain = [self.counts, self.labels, self.patients, self.diagnoses, self.bands]
+        bands, axis = self.preparation.bands, self.preparation.axis
+        plain = [self.counts, self.labels, self.patients, self.diagnoses, bands, axis]
         return [
             self.recipe.identity,
             regions,
@@ -183,8 +195,8 @@ class TrainingSet:
         ]
 
     def learn(self) -> CohortModel:
-        recipe, plain = self.recipe, Preparation(bands=self.bands)
-        pixels, images = self._pixels(plain)
+        recipe, plain = self.recipe, self.preparation.plain
+        pixels, images = self._pixels()
         labels, patients = self.labels[images], self.patients[images]
         normalise, candidate = recipe.normalisations[0], recipe.candidate
         if recipe.chooses_classifier or len(recipe.normalisations) > 1:
@@ -201,7 +213,8 @@ class TrainingSet:
         trained = train(dataset, candidate, random_state=self.random_state, device=self.device)
         model = trained.model()
 
-        preparation = plain.replace(normalise=normalise)
+        learned = pixels.scenes[0].preparation.emsc_reference
+        preparation = self.preparation.replace(normalise=normalise, emsc_reference=learned)
         regions = [sample.region for sample in self.samples]
         usual = max(regions, key=lambda region: region.outline.wavelengths is not None)
         intake = replace(
@@ -221,7 +234,7 @@ class TrainingSet:
         diagnoses = self.labels[np.unique(self.patients, return_index=True)[1]]
         return CohortModel(
             model,
-            NoveltyDetector.learn(looks, diagnoses, normalised=normalise != "none"),
+            NoveltyDetector.learn(looks, diagnoses, normalised=preparation.removes_gain),
             self.threshold,
             usual.entry.references,
             tuple(np.bincount(diagnoses)[1:].tolist()),
@@ -229,27 +242,23 @@ class TrainingSet:
             ShiftCheck.learn(looks, diagnoses),
         )
 
-    def _pixels(self, preparation: Preparation) -> tuple[Pixels, np.ndarray]:
+    def _pixels(self) -> tuple[Pixels, np.ndarray]:
         """The training pixels that have data, and the index of each one's image."""
         tables = []
         for sample, count in zip(self.samples, self.counts, strict=True):
             table = sample.cutout
             if self.recipe.reach is None or table is None:
                 table = sample.region.pixels(sample.region.scene(), sample.drawn)
-            own = table.scenes[0].preparation.replace(bands=preparation.bands)
-            tables.append(_prepared(table[:count], [own]))
+            own = table.scenes[0].preparation
+            calibrated = self.preparation.replace(white=own.white, dark=own.dark)
+            tables.append(prepared(table[:count], [calibrated]))
         pixels = Pixels.concatenate(tables)
+        pixels = with_learned_steps(pixels, pixels)
         pixels = pixels[pixels.have_data()]
         return pixels, pixels.scene_index
 
 
 def _normalised(pixels: Pixels, normalise: str) -> Pixels:
-    return _prepared(
+    return prepared(
         pixels, [scene.preparation.replace(normalise=normalise) for scene in pixels.scenes]
     )
-
-
-def _prepared(pixels: Pixels, preparations: Sequence[Preparation]) -> Pixels:
-    pairs = zip(pixels.scenes, preparations, strict=True)
-    scenes = tuple(scene.with_preparation(preparation) for scene, preparation in pairs)
-    return Pixels(scenes, pixels.rows, pixels.columns, pixels.scene_index)

@@ -58,8 +58,8 @@ class CohortModel:
 
     @property
     def recipe(self) -> str:
-        """The normalisation, the method and the classifier, in a few words."""
-        steps = self.model.intake.preparation.normalise, self.model.method, self.model.classifier
+        """The preprocessing, the method and the classifier, in a few words."""
+        steps = *self.model.intake.preparation.all_steps, self.model.method, self.model.classifier
         text = " + ".join(step for step in steps if step != "none")
         return text.replace("LinearDiscriminant", "linear discriminant")
 

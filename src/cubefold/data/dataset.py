@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from cubefold.data.labels import Colour, Labels
+from cubefold.data.learned_steps import with_learned_steps
 from cubefold.data.pixels import Pixels
+from cubefold.data.preprocessing.steps import KINDS, parse_steps
 from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
@@ -60,12 +62,17 @@ class Dataset:
             colours={value: colour for own in maps for value, colour in own.colours.items()},
             maps=tuple(maps),
             files=tuple(chain(*(s.files for s in scenes), *(own.files for own in maps))),
-        )
+        ).with_learned_steps()
 
     @classmethod
     def of_samples(cls, samples: Samples, prepared: Scene) -> Dataset:
         """All samples with data, labelled or not. ``prepared`` is from their ``as_scene``."""
         given = samples.as_labels()
+        for step in parse_steps(prepared.preparation.steps) if samples.values.ndim > 2 else ():
+            if KINDS[step.name].module not in ("normalisations", "absorbance"):
+                raise CubefoldError(
+                    f"{step.name} is for spectra, and {samples.name} holds images. Leave it out."
+                )
         kept = prepared.flat_classes(given) if samples.values.ndim == 2 else None
         pixels, _ = prepared.keeping(kept).with_data(Labels(np.ones(given.shape, bool)))
         if not len(pixels):
@@ -82,7 +89,15 @@ class Dataset:
             band_names=samples.band_names,
             group_question=samples.group_question,
             files=prepared.files,
-        )
+        ).with_learned_steps()
+
+    def with_learned_steps(self, training: np.ndarray | None = None) -> Dataset:
+        """With its preprocessing fitted to these rows: by default the labelled ones, or all."""
+        if not self.scene.preparation.steps:
+            return self
+        if training is None:
+            training = np.flatnonzero(self.labels) if self.labels.any() else np.arange(len(self))
+        return replace(self, pixels=with_learned_steps(self.pixels, self.pixels[training]))
 
     @property
     def scene(self) -> Scene:

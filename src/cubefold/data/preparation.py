@@ -9,6 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from cubefold.data.preprocessing import normalisations
+from cubefold.data.preprocessing.pipeline import apply_steps, check_bands
+from cubefold.data.preprocessing.steps import parse_steps, remove_gain
 from cubefold.errors import CubefoldError
 
 Bands = str | slice | Sequence[int] | np.ndarray
@@ -19,7 +22,7 @@ _RANGE = re.compile(r"(\d+(?:\.\d*)?)(?:nm)?(?:[-–](\d+(?:\.\d*)?))?(?:nm)?")
 
 @dataclass(frozen=True, eq=False)
 class Preparation:
-    """Calibration, then the choice of bands or resampling, then normalisation.
+    """Calibration, then the choice of bands or resampling, then steps, then normalisation.
 
     Attributes
     ----------
@@ -28,6 +31,9 @@ class Preparation:
     resampling : array of shape (bands, new bands), optional
         Applied to the bands that are kept.
     normalise : {"none", "unit", "snv"}
+    steps : preprocessing steps in their order, each as text such as "smooth:11:2"
+    axis : where the steps take the bands to lie: the wavelengths in training, or else indices
+    emsc_reference : the training samples' mean, as it reaches that step
     """
 
     white: np.ndarray | None = None
@@ -35,6 +41,9 @@ class Preparation:
     bands: np.ndarray | None = None
     resampling: np.ndarray | None = None
     normalise: str = "none"
+    steps: tuple[str, ...] = ()
+    axis: np.ndarray | None = None
+    emsc_reference: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if self.normalise not in NORMALISATIONS:
@@ -42,9 +51,52 @@ class Preparation:
                 f"There is no normalisation {self.normalise!r}. "
                 f"Choose from {', '.join(NORMALISATIONS)}."
             )
+        parse_steps(self.steps)
 
     def replace(self, **changes: Any) -> Preparation:
         return replace(self, **changes)
+
+    @property
+    def plain(self) -> Preparation:
+        """Its calibration and bands alone, after which a spectrum still looks as measured."""
+        return self.replace(steps=(), axis=None, emsc_reference=None, normalise="none")
+
+    @property
+    def all_steps(self) -> tuple[str, ...]:
+        """The steps, and then any normalisation."""
+        return self.steps if self.normalise == "none" else (*self.steps, self.normalise)
+
+    @property
+    def removes_gain(self) -> bool:
+        return remove_gain(parse_steps(self.all_steps))
+
+    @property
+    def learns(self) -> bool:
+        """Whether a step depends on the training samples."""
+        return any(step.name == "emsc" for step in parse_steps(self.steps))
+
+    def along(
+        self, wavelengths: np.ndarray | None, good_bands: np.ndarray, name: str
+    ) -> Preparation:
+        """With the axis of a scene that has these good bands, at these wavelengths if known."""
+        if not self.steps:
+            return self.replace(axis=None, emsc_reference=None)
+        if wavelengths is None or not np.isfinite(wavelengths).all() or not np.ptp(wavelengths):
+            wavelengths = np.flatnonzero(good_bands)  # which still shows where bands are left out
+        axis = self._to_new_bands(wavelengths.astype(np.float64))
+        check_bands(parse_steps(self.steps), axis, name)
+        return self.replace(axis=axis, emsc_reference=None)
+
+    def fitted_to(self, spectra: np.ndarray) -> Preparation:
+        """With what its steps learn from these spectra (n, bands), as :attr:`plain` gives them."""
+        if not self.learns:
+            return self
+        steps = parse_steps(self.steps)
+        before = steps[: [step.name for step in steps].index("emsc")]
+        assert self.axis is not None
+        spectra = apply_steps(before, spectra.astype(np.float64), self.axis)
+        spectra = spectra[np.isfinite(spectra[:, 0])]
+        return self.replace(emsc_reference=spectra.sum(axis=0) / max(1, len(spectra)))
 
     @property
     def references(self) -> tuple[str, ...]:
@@ -86,18 +138,17 @@ class Preparation:
             span = _at(self.white, rows, columns).astype(*kind) - dark
             # Where white is no brighter than dark, the sensor measured nothing.
             values /= np.where(span > 0, span, np.nan)
-        values = self._to_new_bands(values)
+        return self.preprocess(self._to_new_bands(values))
+
+    def preprocess(self, values: np.ndarray) -> np.ndarray:
+        """The rest of the way, for spectra as :attr:`plain` gives them. They may be overwritten."""
+        if self.steps:
+            assert self.axis is not None
+            values = apply_steps(parse_steps(self.steps), values, self.axis, self.emsc_reference)
         if self.normalise == "none":
             return values
         with np.errstate(invalid="ignore"):
-            if self.normalise == "snv":
-                values -= values[..., :1].copy()  # so that a flat spectrum becomes exactly zero
-                values -= values.mean(axis=-1, keepdims=True)
-            size = np.sqrt(np.einsum("...b,...b->...", values, values, dtype=np.float64))
-            if self.normalise == "snv":
-                size /= np.sqrt(values.shape[-1])
-            values /= np.where(size > 0, size, 1).astype(values.dtype)[..., None]
-        return values
+            return getattr(normalisations, self.normalise)(values)
 
     def _to_new_bands(self, values: np.ndarray) -> np.ndarray:
         if self.bands is not None:

@@ -17,6 +17,7 @@ from cubefold.data.labels import Labels, as_labels
 from cubefold.data.nodata import Fills, Kept, empty_bands, sample_places
 from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Bands, Preparation, choose_bands
+from cubefold.data.preprocessing.steps import Steps, spelt_out
 from cubefold.errors import CubefoldError
 from cubefold.messages import notice, under, warn
 
@@ -197,9 +198,10 @@ class Scene:
         white: Scene | ArrayLike | None = None,
         dark: Scene | ArrayLike | None = None,
         bands: Bands | None = None,
+        preprocess: Steps | None = None,
         normalise: str | None = None,
     ) -> Scene:
-        """The same scene, lazily calibrated, cut to some bands and normalised, in that order.
+        """The same scene, lazily calibrated, cut to some bands, preprocessed and normalised.
 
         What is left out stays as an earlier call set it. A model that is fitted on the result
         repeats the preparation on every scene that it maps.
@@ -212,6 +214,9 @@ class Scene:
         bands : indices or text
             Indices count from 0 in the unprepared scene. Text gives inclusive ranges of indices
             (``"0-102,108-148"``) or of wavelengths (``"450-900nm"``).
+        preprocess : text, or a list of steps
+            Such as ``"despike,baseline,derivative:1,snv"``, which run in that order. Until a
+            fit gives emsc the training samples' mean, its reference is the scene's.
         normalise : {"none", "unit", "snv"}
             Each spectrum to unit length, or to zero mean and unit deviation.
         """
@@ -230,6 +235,9 @@ class Scene:
             prepared.preparation.check_references(self.name)
         if changes.keys() - {"normalise"}:
             prepared.preparation = prepared._without_empty_bands(prepared.preparation)
+        if preprocess is not None or changes.keys() - {"normalise"}:
+            steps = self.preparation.steps if preprocess is None else spelt_out(preprocess)
+            prepared.preparation = prepared._with_steps(steps)
         for reference in (white, dark):
             prepared.files += getattr(reference, "files", ()) if self.files else ()
         return prepared
@@ -243,7 +251,7 @@ class Scene:
     def as_stored(self) -> Scene:
         """The same values with every band and no fill, as a reference, which may be flat, needs."""
         scene = self.with_preparation(vars(self).get("preparation", Preparation()))
-        scene.preparation = scene.preparation.replace(bands=None)
+        scene.preparation = scene.preparation.replace(bands=None, steps=())
         scene.find_fills = False
         return scene
 
@@ -267,6 +275,14 @@ class Scene:
     def __repr__(self) -> str:
         headline = "<Scene {}×{}×{}{}>".format(*self.shape, f", {self.name}" if self.files else "")
         return under(headline, self.assumptions)
+
+    def _with_steps(self, steps: tuple[str, ...]) -> Preparation:
+        preparation = self.preparation.replace(steps=steps)
+        preparation = preparation.along(self._wavelengths, self.good_bands, self.name)
+        if not preparation.learns:
+            return preparation
+        plain = self.with_preparation(preparation.plain)
+        return preparation.fitted_to(plain.spectra(*sample_places(self.size)))
 
     def _empty_bands(self, preparation: Preparation) -> np.ndarray:
         can_be_empty = self.source.dtype.kind not in "bu" or self.nodata is not None

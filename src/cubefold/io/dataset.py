@@ -13,6 +13,7 @@ import numpy as np
 from cubefold.data.dataset import Dataset
 from cubefold.data.labels import Labels
 from cubefold.data.preparation import Bands
+from cubefold.data.preprocessing.steps import Steps, parse_steps
 from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
@@ -38,7 +39,7 @@ class Reading:
         Of tables, such as "gbk" or "cp1250".
     label_column, group_column : str
         Which columns of a table of spectra hold these.
-    white, dark, bands, normalise
+    white, dark, bands, preprocess, normalise
         As in :meth:`Scene.prepare`; a reference may be a path.
     """
 
@@ -52,6 +53,11 @@ class Reading:
     dark: SceneLike | None = None
     bands: Bands | None = None
     normalise: str | None = None
+    preprocess: Steps | None = None
+
+    def __post_init__(self) -> None:
+        if self.preprocess is not None:
+            parse_steps(self.preprocess)  # before any file is read
 
     @classmethod
     def split(cls, options: Mapping[str, Any]) -> tuple[Reading, dict[str, Any]]:
@@ -75,11 +81,12 @@ class Reading:
         return self.prepare(open_scene(source, self.variable, axes=self.axes))
 
     def prepare(self, scene: Scene) -> Scene:
-        if all(each is None for each in (self.white, self.dark, self.bands, self.normalise)):
+        rest: Any = {key: getattr(self, key) for key in ("bands", "preprocess", "normalise")}
+        if all(each is None for each in (self.white, self.dark, *rest.values())):
             return scene
         white = open_reference(self.white, "white", axes=self.axes)
         dark = open_reference(self.dark, "dark", axes=self.axes)
-        return scene.prepare(white=white, dark=dark, bands=self.bands, normalise=self.normalise)
+        return scene.prepare(white=white, dark=dark, **rest)
 
     def mask(self, source: LabelsLike | None, scene: Scene) -> Labels | None:
         return None if source is None else open_mask(source, scene, encoding=self.encoding)

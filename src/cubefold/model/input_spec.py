@@ -12,6 +12,7 @@ from cubefold.arrays.blocks import CACHE_BYTES, blocks
 from cubefold.arrays.order import cap_classes, evenly
 from cubefold.arrays.scale import typical_peak
 from cubefold.data.dataset import Dataset
+from cubefold.data.learned_steps import as_plain
 from cubefold.data.nodata import Kept, sample_places
 from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Preparation, interpolation
@@ -67,13 +68,10 @@ class InputSpec:
         order = dataset.pixels.order()
         of_each_class = cap_classes(order, dataset.labels, 100)
         some = dataset.pixels[np.union1d(order[evenly(len(order), 1000)], of_each_class)]
-        plain = tuple(scene.prepare(normalise="none") for scene in some.scenes)
-        spectra = np.asarray(Pixels(plain, some.rows, some.columns, some.scene_index))
+        spectra = np.asarray(as_plain(some))
         is_idle = (spectra == 0).any(axis=0)
         spec = cls.of_scenes(some.scenes)
-        spectra = Preparation(normalise=spec.preparation.normalise)(
-            spectra, some.rows, some.columns
-        )
+        spectra = spec.preparation.preprocess(spectra)
         _check_units(some, spectra)
         return replace(
             spec,
@@ -98,12 +96,12 @@ class InputSpec:
         for scene in scenes[1:]:
             spec._check_bands(scene, first.name, "Train on scenes with the same bands.")
             own = scene.preparation
-            if (own.references, own.normalise) != (spec.references, preparation.normalise) or (
+            if (own.references, own.all_steps) != (spec.references, preparation.all_steps) or (
                 not _same(own.bands, preparation.bands)
             ):
                 raise CubefoldError(
                     f"{scene.name} is prepared differently from {first.name}. "
-                    "Give every scene the same bands, normalisation and kind of references."
+                    "Give every scene the same bands, preprocessing and kind of references."
                 )
             if not (_same(own.white, preparation.white) and _same(own.dark, preparation.dark)):
                 preparation = preparation.replace(white=None, dark=None)
@@ -144,9 +142,9 @@ class InputSpec:
         if preparation.white is not None:
             raw = prepared.with_preparation(Preparation())
             _check_raw(raw.spectra(*places), preparation.white, prepared)
-        plain = prepared.prepare(normalise="none")
+        plain = prepared.with_preparation(preparation.plain)
         self._check_dead_bands(spectra := plain.spectra(*places), plain, is_set)
-        spectra = Preparation(normalise=preparation.normalise)(spectra, *places)
+        spectra = preparation.preprocess(spectra)
         spectra = spectra[have_data(spectra) & spectra.any(axis=1)]
         # The pixel most like the training data decides, since padding and background are not.
         ratios = np.abs(spectra).max(axis=1).astype(np.float64) / self.brightness

@@ -251,7 +251,7 @@ def _as_model(model: Model | PathLike) -> Model:
 
 
 def _as_reading(options: dict[str, Any]) -> Reading:
-    if fixed := {"bands", "normalise"} & options.keys():
+    if fixed := {"bands", "preprocess", "normalise"} & options.keys():
         raise CubefoldError(f"The model repeats its own preparation, so leave out {min(fixed)}.")
     return Reading(**options)
 

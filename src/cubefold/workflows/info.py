@@ -125,6 +125,7 @@ def _of_model(path: Path) -> Description:
         "summary": model.summary,
         "wavelengths": _listed(model.wavelengths),
         "references": list(getattr(content, "references", model.intake.references)),
+        "preprocess": list(model.intake.preparation.steps),
         "normalise": model.intake.preparation.normalise,
         "names": {str(value): model.names.get(value, "") for value in model.classes.tolist()},
     }

@@ -90,10 +90,14 @@ class ComparisonData:
     @cached_property
     def hashes(self) -> dict[str, str]:
         """SHA-256 of the values as they are read and prepared, whatever file they came from."""
-        rows, columns, bands = self.dataset.scene.shape
-        digest = hashlib.sha256(str((self.dataset.scene.shape, self.dataset.sample_shape)).encode())
+        scene, preparation = self.dataset.scene, self.dataset.scene.preparation
+        rows, columns, bands = scene.shape
+        digest = hashlib.sha256(str((scene.shape, self.dataset.sample_shape)).encode())
+        if preparation.steps:  # by name, as they take time and their rounding varies by machine
+            digest.update(fingerprint([preparation.all_steps, preparation.axis]).encode())
+            scene = scene.with_preparation(preparation.plain)
         for strip in blocks(rows, columns * bands * 8):
-            digest.update(np.ascontiguousarray(self.dataset.scene.read(strip)).data)
+            digest.update(np.ascontiguousarray(scene.read(strip)).data)
         labelled = [
             self.dataset.pixels.rows,
             self.dataset.pixels.columns,

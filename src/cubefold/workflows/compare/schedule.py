@@ -115,13 +115,14 @@ class Schedule:
         seed = int(np.random.SeedSequence([self.plan.random_state, repeat]).generate_state(1)[0])
         disjoint = split.overlap == 0
         # Tuning holds out what the split does, so that it aims at the same test.
-        dataset = replace(data.dataset, maps=())
+        dataset, scene_hash = replace(data.dataset, maps=()), data.hashes["data"]
+        if dataset.scene.preparation.learns:
+            dataset = dataset.with_learned_steps(train)
+            scene_hash = fingerprint([scene_hash, train])  # each repeat has a scene of its own
         known = (replace(dataset, groups=None) if split.mixes_groups else dataset)[train]
         key = fingerprint([data.hashes, train, test, seed, disjoint, known.groups])
         if key not in self._folds:
-            self._folds[key] = Fold(
-                known, dataset.pixels[test], seed, data.hashes["data"], disjoint
-            )
+            self._folds[key] = Fold(known, dataset.pixels[test], seed, scene_hash, disjoint)
         return key, self._folds[key]
 
 
