@@ -3,6 +3,8 @@ from . import datasets as datasets
 from . import graphs as graphs
 from .auto.estimator import Auto as Auto
 from .classifiers.nearest import NearestNeighbor as NearestNeighbor
+from .classifiers.plsda import PLSDA as PLSDA
+from .classifiers.shrinkage_lda import ShrinkageLDA as ShrinkageLDA
 from .classifiers.svm import TunedSVC as TunedSVC
 from .data.labels import Labels as Labels
 from .data.pixels import Pixels as Pixels
@@ -33,6 +35,7 @@ from .methods.mnf import MNF as MNF
 from .methods.npe import NPE as NPE
 from .methods.nwfe import NWFE as NWFE
 from .methods.pca import PCA as PCA
+from .methods.pls import PLS as PLS
 from .methods.raw import RawSpectra as RawSpectra
 from .methods.rlde import RLDE as RLDE
 from .methods.rshe import RSHE as RSHE

@@ -16,7 +16,9 @@ from cubefold.classifiers.svm import COSTS, GAMMAS, _choose
 from cubefold.validation.folds import deal_folds, held_out
 
 both = pytest.mark.parametrize("kind", [cf.TunedSVC, cf.NearestNeighbor])
-every = pytest.mark.parametrize("kind", [cf.TunedSVC, cf.NearestNeighbor, LinearDiscriminant])
+every = pytest.mark.parametrize(
+    "kind", [cf.TunedSVC, cf.NearestNeighbor, LinearDiscriminant, cf.ShrinkageLDA, cf.PLSDA]
+)
 
 
 def blobs(classes, n=200, seed=0):

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from cubefold.model.catalogue import CLASSIFIERS
+
 Decorator = Callable[[Any], Any]
 
 
@@ -78,14 +80,15 @@ settings = click.option(
     callback=_parse_settings,
     help="A parameter of the method or the classifier, such as window=7. May be repeated.",
 )
+classifier = click.option(
+    "--classifier",
+    type=click.Choice(list(CLASSIFIERS), case_sensitive=False),
+    help="What classifies the features.  [default: svm]",
+)
 method = _together(
     click.option("--method", metavar="NAME", help="One of `cubefold methods`."),
     settings,
-    click.option(
-        "--classifier",
-        type=click.Choice(["svm", "1nn"], case_sensitive=False),
-        help="What classifies the features.  [default: svm]",
-    ),
+    classifier,
 )
 device = click.option("--device", metavar="cpu|cuda", help="Do the dense work on a GPU.")
 within = click.option("--within", metavar="MASK", help="Work only where this mask is not 0.")

@@ -79,7 +79,7 @@ def evaluate(
         The first gives the calls. By default "tlapslrg" for images; for point spectra, it is
         chosen by validation within the training patients. An estimator is any scikit-learn
         transformer, classifier or pipeline.
-    classifier : {"svm", "1nn"} or estimator, optional
+    classifier : {"svm", "1nn", "lda", "plsda"} or estimator, optional
     train_share : share, or a list of them to sweep, optional
         Of the training patients' pixels, as 0.05 or "5%". By default, 500 pixels a diagnosis.
     threshold : share

@@ -9,7 +9,6 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from cubefold.errors import CubefoldError
-from cubefold.parameters import bare_name
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ METHODS = {
     "none": Entry("methods.raw:RawSpectra"),
     "pca": Entry("methods.pca:PCA"),
     "lda": Entry("methods.lda:LDA"),
+    "pls": Entry("methods.pls:PLS"),
     "spca": Entry("methods.spca:SPCA"),
     "mnf": Entry("methods.mnf:MNF"),
     "lpp": Entry("methods.lpp:LPP"),
@@ -60,6 +60,8 @@ METHODS = {
 CLASSIFIERS = {
     "svm": Entry("classifiers.svm:TunedSVC"),
     "1nn": Entry("classifiers.nearest:NearestNeighbor"),
+    "lda": Entry("classifiers.shrinkage_lda:ShrinkageLDA"),
+    "plsda": Entry("classifiers.plsda:PLSDA"),
 }
 
 
@@ -96,6 +98,8 @@ def describe_method(name: str) -> Description:
 
 def find(name: str, entries: Mapping[str, Entry], what: str) -> str:
     """The catalogue's spelling of a name. Letter case, hyphens and underscores do not matter."""
+    from cubefold.parameters import bare_name  # with NumPy, which --help should not wait for
+
     by_letters = {bare_name(known): known for known in entries}
     if bare_name(name) not in by_letters:
         raise CubefoldError(f"There is no {what} {name!r}. {suggest_name(name, entries)}")
@@ -106,7 +110,7 @@ def name_of(estimator: Any) -> str:
     """An estimator's name in the catalogue, or its class's name if it is a user's own."""
     kind = type(estimator)
     location = f"{kind.__module__.removeprefix('cubefold.')}:{kind.__name__}"
-    entries = {**METHODS, **CLASSIFIERS}.items()
+    entries = (*METHODS.items(), *CLASSIFIERS.items())  # "lda" is in both
     return next((name for name, entry in entries if entry.location == location), kind.__name__)
 
 

@@ -60,7 +60,8 @@ def needs_python(value: Any) -> bool:
 
 def _by_name(method: Any, plan: Plan) -> Any:
     """One of this package's estimators as its name, and the settings that the plan leaves."""
-    if name_of(method) not in METHODS or not type(method).__module__.startswith("cubefold."):
+    entry = METHODS.get(name_of(method))
+    if entry is None or entry.load() != type(method):
         return method
     competitor = Competitor(method, name=name_of(method))
     replaced = {name for key in (*plan.settings, *plan.tuning) for name in competitor.takes(key)}
