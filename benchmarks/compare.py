@@ -38,7 +38,7 @@ def _comparisons(repeats: int, folder: Path) -> Iterator[Job]:
     pixels, y = scene.labelled_pixels(truth)
     X = np.asarray(pixels, float)
     splitter = cf.splits.RandomSplit(20, n_splits=repeats)
-    common = {"split": "random", "repeats": repeats}
+    common = {"split": "random", "repeats": repeats, "controls": "basic"}
 
     def by_scikit_learn(classifier: Any) -> dict[str, float]:
         """PCA and the same four controls."""

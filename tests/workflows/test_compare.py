@@ -17,7 +17,7 @@ from cubefold.workflows.compare import competitors
 from tests.runner.test_runner import wait_until
 from tests.simulated import simulate_fields
 
-QUICK = {"classifier": "1nn", "repeats": 2, "per_class": 6, "n_jobs": 1}
+QUICK = {"classifier": "1nn", "repeats": 2, "per_class": 6, "n_jobs": 1, "controls": "basic"}
 NUMBERS = ["split", "method", "repeat", "oa", "aa", "kappa"]
 
 
@@ -31,9 +31,10 @@ def compare(fields, methods, **options):
 
 
 def test_by_default_a_scene_gets_both_figures_and_every_control(noisy):
-    result = compare(noisy, None)
+    result = compare(noisy, None, controls="strong")
+    controls = ["none", "lda", "svm", "forest", "filters", "mean-lda", "position"]
     assert list(result.tables) == ["random", "disjoint"]
-    assert list(result.first.scores) == [*competitors.SCENE_METHODS, *competitors.CONTROLS]
+    assert list(result.first.scores) == [*competitors.SCENE_METHODS, *controls]
     assert result.table()["error"].isna().all()
     assert result["random"].split.overlap > 50
     assert result["disjoint"].split.overlap == 0
@@ -212,7 +213,8 @@ def test_known_groups_are_kept_apart_by_default(rng):
     options = {"classifier": "1nn", "n_jobs": 1}
     apart = cf.compare(samples, methods="pca", tune={"n_components": [2, 5]}, **options)
     mixed = cf.compare(samples, methods="pca", split="random", **options)
-    assert list(apart["group"].scores) == ["pca", "none", "lda"]
+    after_steps = ["snv-lda", "snv-pls", "sg-lda", "sg-pls"]
+    assert list(apart["group"].scores) == ["pca", "none", "lda", "forest", *after_steps]
     assert apart["group"]["none"].overall.mean < 75 < 99 < mixed["random"]["none"].overall.mean
     assert any("does not hold for new groups" in line for line in mixed.findings)
 

@@ -24,10 +24,11 @@ def parse_grid(text: str) -> dict[str, list[Any]]:
 @options.output("DIR", "The folder for the report and its tables. A second run resumes from it.")
 @click.option("--methods", metavar="A,B", help="From `cubefold methods`. Controls are added.")
 @options.settings
+@options.classifier
 @click.option(
-    "--classifier",
-    type=click.Choice(["svm", "1nn"], case_sensitive=False),
-    help="What classifies the features.  [default: svm]",
+    "--controls",
+    type=click.Choice(["strong", "basic"], case_sensitive=False),
+    help="basic leaves out the slower ones, such as the forests.  [default: strong]",
 )
 @click.option(
     "--split",

@@ -24,7 +24,8 @@ class MethodFacts:
     Attributes
     ----------
     control : what it stands for, if it is a control
-    window : the side of the ground that it looks at; None if that has no bound
+    window : the side of the ground that it looks at; None if that has no bound, or is too wide
+        for a buffer
     uses_unlabelled : whether it learns from the test pixels' spectra
     """
 

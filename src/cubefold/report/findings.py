@@ -18,7 +18,7 @@ from cubefold.report.wording import counted, listing
 
 MARKS = {
     "†": "also learns from the spectra of the test pixels, though never from their labels",
-    "‡": "has no bounded window, so no buffer fully parts its test pixels from its training pixels",
+    "‡": "looks beyond the buffer, so its test and training pixels are not fully parted",
 }
 _SPLITS = {
     "random": ("Random split", "On random splits"),

@@ -228,5 +228,6 @@ def _rerun(
         Output(KIND, [path], overwrite=True).check(Path(output, "record.json"))
     if record.get("versions", {}).get("cubefold") != versions()["cubefold"]:
         warn(f"{path} was made by another release of cubefold, so the numbers may differ.")
+    settings.setdefault("controls", "basic")  # a record without the key had no others
     plan = Plan.of(_over(beside(path.parent, settings), changes))
     return run_plan(plan, output, hashes=record.get("hashes"), **running)

@@ -8,6 +8,7 @@ from cubefold.auto.estimator import Auto
 from cubefold.classifiers.nearest import NearestNeighbor
 from cubefold.errors import CubefoldError
 from cubefold.evaluation.controls import MeanFilterLDA, Position, UniformGraph
+from cubefold.evaluation.peers import PEERS, FilterBank, peers_for
 from cubefold.evaluation.results import MethodFacts
 from cubefold.methods.base import Embedding
 from cubefold.methods.mnf import MNF
@@ -26,6 +27,8 @@ CONTROLS = {
     "mean-lda": "a mean filter, then LDA",
     "position": "the nearest training pixel; no spectra",
 }
+"""The basic controls. The strong ones add the peers, whose "lda" replaces this one."""
+
 _FOR_SCENES: Mapping[str, Any] = {
     "mean-lda": MeanFilterLDA,
     "position": Position,
@@ -42,11 +45,13 @@ class Competitor(Candidate):
     ----------
     control : what it stands for, if it is a control
     tuning : the values to choose among, within the training data
+    is_peer : whether it is a control whose settings are fixed
     """
 
     name: str
     control: str = ""
     tuning: Grid = field(default_factory=dict)
+    is_peer: bool = False
 
     @property
     def is_auto(self) -> bool:
@@ -62,6 +67,8 @@ class Competitor(Candidate):
 
         auto chooses for itself, so it takes only what is addressed to it.
         """
+        if self.is_peer:
+            return []
         owner, _, names = key.rpartition(".")
         if (owner or self.is_auto) and _letters(owner) != _letters(self.name):
             return []
@@ -77,6 +84,11 @@ class Competitor(Candidate):
 
     @property
     def facts(self) -> MethodFacts:
+        if self.is_peer:
+            # Its widest blur spans 65 pixels, and so wide a buffer would leave nothing to test.
+            is_wide = any(isinstance(part, FilterBank) for part in parts_of(self.method))
+            window = None if is_wide else 1
+            return MethodFacts(self.name, "its own", {}, self.control, window, is_wide)
         whole_scene = any(
             isinstance(p, Auto | MNF) and p.needs_positions for p in parts_of(self.method)
         )
@@ -99,32 +111,51 @@ def enter(plan: Plan, sample_shape: tuple[int, ...] | None) -> list[Competitor]:
     if choices is None:
         by_modes = {0: SCENE_METHODS, 1: SPECTRA_METHODS}
         choices = by_modes.get(len(sample_shape or ()), IMAGE_METHODS)
+    peers = peers_for(sample_shape) if plan.controls == "strong" else ()
     chosen: dict[str, Competitor] = {}
     for name, choice in _named(choices):
+        if name is None and isinstance(choice, str) and _letters(choice) in {*peers} - {"lda"}:
+            continue  # it takes part anyway
         competitor = _competitor(name, choice, plan, sample_shape is None)
         if competitor.name in chosen:
             raise CubefoldError(
                 f"Two methods are called {competitor.name!r}. Give each its own name."
             )
-        chosen[competitor.name] = competitor
+        is_method = competitor.name in peers
+        chosen[competitor.name] = replace(competitor, control="") if is_method else competitor
     methods = [each for each in chosen.values() if not each.control]
 
     widest = max((each.window for each in methods), default=1)
-    for name, control in CONTROLS.items():
-        if name not in chosen and (sample_shape is None or name not in _FOR_SCENES):
-            bare = _competitor(
-                None, name, replace(plan, settings={}, tune={}), sample_shape is None
-            )
-            # A control follows the window and the classifier's settings, and keeps its other own.
-            follows = {"window", *(bare.classifier.get_params())}
-            shared = {k: v for k, v in plan.settings.items() if k in follows or "." in k}
-            chosen[name] = bare.adopting({"window": widest} if widest > 1 else {}).adopting(shared)
-        elif name in chosen and chosen[name].control != control:
-            raise CubefoldError(f"{name!r} is the name of a control. Give your method another.")
-    competitors = [*methods, *(chosen[name] for name in CONTROLS if name in chosen)]
+    basic = [
+        n for n in CONTROLS if n not in peers and (sample_shape is None or n not in _FOR_SCENES)
+    ]
+    raw, *others = (_control(name, chosen, plan, widest, sample_shape is None) for name in basic)
+    competitors = [*methods, raw, *(_peer(name, chosen) for name in peers), *others]
     for key in (*plan.settings, *plan.tuning):
         require_taker(competitors, key)
     return competitors
+
+
+def _control(
+    name: str, chosen: Mapping[str, Competitor], plan: Plan, window: int, of_scene: bool
+) -> Competitor:
+    if name in chosen:
+        if chosen[name].control != CONTROLS[name]:
+            raise CubefoldError(f"{name!r} is the name of a control. Give your method another.")
+        return chosen[name]
+    bare = _competitor(None, name, replace(plan, settings={}, tune={}), of_scene)
+    # A control follows the window and the classifier's settings, and keeps its other own.
+    follows = {"window", *(bare.classifier.get_params())}
+    shared = {k: v for k, v in plan.settings.items() if k in follows or "." in k}
+    return bare.adopting({"window": window} if window > 1 else {}).adopting(shared)
+
+
+def _peer(name: str, chosen: Mapping[str, Competitor]) -> Competitor:
+    """A method that was asked for keeps its name, and the peer of that name gives way."""
+    peer = PEERS[name]
+    while name in chosen:
+        name = f"plain-{name}"
+    return Competitor(peer.build(), name=name, control=peer.description, is_peer=True)
 
 
 def require_taker(competitors: list[Competitor], key: str) -> None:
@@ -132,7 +163,7 @@ def require_taker(competitors: list[Competitor], key: str) -> None:
     owner, dot, names = key.rpartition(".")
     for name in names.split("+"):
         if not any(competitor.takes(owner + dot + name) for competitor in competitors):
-            known = sorted({parameter for each in competitors for parameter in each.parameters})
+            known = sorted({p for each in competitors if not each.is_peer for p in each.parameters})
             raise CubefoldError(
                 f"None of these methods has a setting {key!r}. Choose from: {', '.join(known)}."
             )
@@ -166,7 +197,7 @@ def _competitor(name: str | None, choice: Any, plan: Plan, of_scene: bool) -> Co
         method,
         None if kind == AUTO else candidate.classifier,
         name=name,
-        control=CONTROLS.get(name, "") if name == kind else "",
+        control=CONTROLS.get(name, "") if name == kind and candidate.classifier is not None else "",
     )
     own = {f"{name}.{key}": value for key, value in own.items()}
     for key in own:

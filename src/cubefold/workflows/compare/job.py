@@ -47,8 +47,11 @@ def compare(
         How many processes. The numbers do not depend on it.
     scheduler : address or ``distributed.Client``, optional
         Run on this Dask cluster instead.
-    classifier : {"svm", "1nn"} or estimator
+    classifier : {"svm", "1nn", "lda", "plsda"} or estimator
         What classifies each method's features.
+    controls : {"strong", "basic"}
+        "basic" leaves out the forests and their like, and its "lda" is the LDA projection with
+        the classifier, as in the papers.
     split : {"random", "disjoint", "group"}, a scikit-learn splitter, or a list of these
         By default: your masks if given, else by group if groups are known, else random and,
         for a scene, disjoint too.

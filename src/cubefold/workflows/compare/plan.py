@@ -9,7 +9,7 @@ import numpy as np
 
 from cubefold.errors import CubefoldError
 from cubefold.io.dataset import Reading, is_path
-from cubefold.parameters import COUNT, check_parameters
+from cubefold.parameters import COUNT, check_parameters, one_of
 from cubefold.validation.splits import ALLOWED
 
 Grid = dict[str, list[Any]]
@@ -45,6 +45,7 @@ class Plan:
     labels: Any = None
     methods: Any = None
     classifier: Any = "svm"
+    controls: str = "strong"
     split: Any = None
     per_class: int | None = None
     fraction: float | None = None
@@ -74,7 +75,9 @@ class Plan:
         )
 
     def __post_init__(self) -> None:
-        check_parameters(vars(self), {**ALLOWED, "repeats": COUNT})
+        check_parameters(
+            vars(self), {**ALLOWED, "repeats": COUNT, "controls": one_of("strong", "basic")}
+        )
 
     @property
     def sweeps(self) -> list[SweepPlan]:
