@@ -40,6 +40,13 @@ def test_a_file_with_named_columns_and_a_black_class_still_knows_them():
     assert model.predict(frame[[*"edcba"]]).tolist() == [1, 2, 3]
 
 
+def test_a_file_with_preprocessing_steps_repeats_them_as_it_did_then():
+    model = cf.load_model(GOLDEN / "preprocessed.cubefold")
+    then = np.load(GOLDEN / "preprocessed.npz")
+    np.testing.assert_allclose(model.transform(then["spectra"]), then["features"], atol=1e-6)
+    assert model.predict(then["spectra"]).tolist() == [1, 2, 3]
+
+
 def test_a_cohort_model_of_the_first_release_gives_the_calls_that_it_gave_then():
     result = cf.cohort.diagnose(GOLDEN / "cohort.cubefold", GOLDEN / "simulated_patients.csv")
     calls = [(each.call, each.share) for each in result.patients]

@@ -115,7 +115,7 @@ KINDS = {
 
 def parse_steps(given: Steps) -> tuple[Step, ...]:
     """From text such as "baseline,derivative:1,snv", or a list of such. "none" is no step."""
-    texts = given if isinstance(given, list | tuple) else [given]
+    texts: Any = given if isinstance(given, list | tuple) else [given]
     if not all(isinstance(text, str) for text in texts):
         raise CubefoldError(
             f"preprocess must be text such as 'baseline,snv', or a list of steps; got {given!r}."
