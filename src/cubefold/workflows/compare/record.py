@@ -60,8 +60,8 @@ def needs_python(value: Any) -> bool:
 
 def _by_name(method: Any, plan: Plan) -> Any:
     """One of this package's estimators as its name, and the settings that the plan leaves."""
-    entry = METHODS.get(name_of(method))
-    if entry is None or entry.load() != type(method):
+    # The classifier "lda" has a method's name.
+    if name_of(method) not in METHODS or not _is_ours(method):
         return method
     competitor = Competitor(method, name=name_of(method))
     replaced = {name for key in (*plan.settings, *plan.tuning) for name in competitor.takes(key)}
@@ -69,6 +69,10 @@ def _by_name(method: Any, plan: Plan) -> Any:
     own = method.get_params().items()
     changed = {k: v for k, v in own if k not in replaced and not np.array_equal(v, defaults[k])}
     return {"method": competitor.name, **changed}
+
+
+def _is_ours(method: Any) -> bool:
+    return type(method) is METHODS[name_of(method)].load()
 
 
 def _located(source: Any) -> Any:
