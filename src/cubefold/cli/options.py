@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from cubefold.model.catalogue import CLASSIFIERS
+
 Decorator = Callable[[Any], Any]
 
 
@@ -78,14 +80,15 @@ settings = click.option(
     callback=_parse_settings,
     help="A parameter of the method or the classifier, such as window=7. May be repeated.",
 )
+classifier = click.option(
+    "--classifier",
+    type=click.Choice(list(CLASSIFIERS), case_sensitive=False),
+    help="What classifies the features.  [default: svm]",
+)
 method = _together(
     click.option("--method", metavar="NAME", help="One of `cubefold methods`."),
     settings,
-    click.option(
-        "--classifier",
-        type=click.Choice(["svm", "1nn"], case_sensitive=False),
-        help="What classifies the features.  [default: svm]",
-    ),
+    classifier,
 )
 device = click.option("--device", metavar="cpu|cuda", help="Do the dense work on a GPU.")
 within = click.option("--within", metavar="MASK", help="Work only where this mask is not 0.")
@@ -99,9 +102,16 @@ reading = _together(
     click.option("--white", metavar="FILE", help="A white reference, to calibrate with."),
     click.option("--dark", metavar="FILE", help="A dark reference, to subtract."),
 )
+preprocess = click.option(
+    "--preprocess",
+    metavar="STEPS",
+    help="For each spectrum, in order: despike, baseline, smooth, derivative:N, absorbance, emsc, "
+    "continuum, unit, snv, area, peak or minmax, with commas between.",
+)
 training_input = _together(
     reading,
     click.option("--bands", metavar="RANGES", help="Keep these: 0-102,108-148 or 450-900nm."),
+    preprocess,
     click.option(
         "--normalise",
         type=click.Choice(["none", "unit", "snv"], case_sensitive=False),

@@ -60,7 +60,8 @@ def needs_python(value: Any) -> bool:
 
 def _by_name(method: Any, plan: Plan) -> Any:
     """One of this package's estimators as its name, and the settings that the plan leaves."""
-    if name_of(method) not in METHODS or not type(method).__module__.startswith("cubefold."):
+    # The classifier "lda" has a method's name.
+    if name_of(method) not in METHODS or not _is_ours(method):
         return method
     competitor = Competitor(method, name=name_of(method))
     replaced = {name for key in (*plan.settings, *plan.tuning) for name in competitor.takes(key)}
@@ -68,6 +69,10 @@ def _by_name(method: Any, plan: Plan) -> Any:
     own = method.get_params().items()
     changed = {k: v for k, v in own if k not in replaced and not np.array_equal(v, defaults[k])}
     return {"method": competitor.name, **changed}
+
+
+def _is_ours(method: Any) -> bool:
+    return type(method) is METHODS[name_of(method)].load()
 
 
 def _located(source: Any) -> Any:
