@@ -34,6 +34,8 @@ class Samples:
         If the file leaves open what must stay together: why, and how to say it. A job that
         measures accuracy raises this as an error.
     assumptions : whatever was assumed about the file
+    unit : that of the wavelengths, "nm", "cm-1" or "m/z", if it is known
+    raman : whether the wavenumbers are Raman shifts, which stand for no wavelength
     """
 
     values: np.ndarray
@@ -46,6 +48,8 @@ class Samples:
     band_names: tuple[str, ...] | None = None
     group_question: str = ""
     assumptions: tuple[str, ...] = ()
+    unit: str | None = None
+    raman: bool = False
 
     @property
     def name(self) -> str:
@@ -57,7 +61,8 @@ class Samples:
 
     def as_scene(self) -> Scene:
         """One column of pixels, a flattened sample each, so that one code path serves both."""
-        scene = Scene(self.values.reshape(len(self), 1, -1), self.wavelengths, files=self.files)
+        column = self.values.reshape(len(self), 1, -1)
+        scene = Scene(column, self.wavelengths, unit=self.unit, raman=self.raman, files=self.files)
         # An image cannot lose a pixel as a spectrum can lose an empty band.
         return scene if self.values.ndim == 2 else scene.with_preparation(Preparation())
 

@@ -17,6 +17,7 @@ from cubefold.data.labels import Labels, as_labels
 from cubefold.data.nodata import Fills, Kept, empty_bands, sample_places
 from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Bands, Preparation, choose_bands
+from cubefold.data.units import checked_unit
 from cubefold.errors import CubefoldError
 from cubefold.messages import notice, under, warn
 
@@ -41,6 +42,10 @@ class Scene:
     ----------
     source : array of shape (rows, columns, stored bands), or a lazy reader
     wavelengths : array with one value for each stored band, optional
+    unit : {"nm", "cm-1", "m/z"}, optional
+        That of the wavelengths, if it is known.
+    raman : bool
+        Whether the wavenumbers are Raman shifts, which stand for no wavelength.
     nodata : number, optional
         The stored value that reads as NaN.
     gain, offset : number, or array with one value for each stored band, optional
@@ -66,6 +71,8 @@ class Scene:
         source: Source | ArrayLike,
         wavelengths: ArrayLike | None = None,
         *,
+        unit: str | None = None,
+        raman: bool = False,
         nodata: float | None = None,
         gain: ArrayLike | None = None,
         offset: ArrayLike | None = None,
@@ -77,6 +84,8 @@ class Scene:
         self.files, self.find_fills = files, find_fills
         self._fills: list[Fills] = []  # shared with its prepared copies
         self.source = _as_source(source, self.name)
+        self.unit = None if wavelengths is None else checked_unit(unit, self.name)
+        self.raman = raman and self.unit == "cm-1"
         self.nodata = nodata
         self.georeference = georeference
         self.good_bands = np.ones(self.source.shape[2], bool)
@@ -131,7 +140,7 @@ class Scene:
 
     @property
     def wavelengths(self) -> np.ndarray | None:
-        """In nm where the file gives a unit of length, else as given; None if absent."""
+        """In ``unit``, or as the file gives them if it names none; None if absent."""
         return self.preparation.wavelengths_from(self._wavelengths)
 
     def read(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
@@ -253,6 +262,8 @@ class Scene:
             return self
         return Scene(
             self.source,
+            unit=self.unit,
+            raman=self.raman,
             nodata=self.nodata,
             good_bands=good_bands,
             georeference=self.georeference,

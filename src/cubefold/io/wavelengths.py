@@ -32,6 +32,16 @@ def in_nanometres(values: ArrayLike, unit: str) -> np.ndarray:
     return values
 
 
+def unit_of(stated: str) -> str | None:
+    """The unit that values in a stated one have after :func:`in_nanometres`."""
+    stated = stated.strip().lower()
+    if any(re.fullmatch(pattern, stated) for pattern in (*_NANOMETRES_IN, r"nm|nanomet(er|re)s?")):
+        return "nm"
+    if re.search(r"cm ?(\^|\*\*)?[{(]?[-−⁻][1¹]|(1 ?|^)/ ?cm|wave[ _]?numbers?|raman", stated):
+        return "cm-1"
+    return "m/z" if re.fullmatch(r"m ?[/_]? ?z", stated) else None
+
+
 def from_band_names(names: Sequence[str | None], count: int) -> np.ndarray | None:
     """The wavelengths in names such as ``560.8`` or ``Band 3 (0.56 um)``, if all have one."""
     matches = [_IN_NAME.search(name or "") or _WHOLE_NAME.fullmatch(name or "") for name in names]
