@@ -13,6 +13,7 @@ from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene, Source
 from cubefold.errors import CubefoldError
 from cubefold.io import envi_files
+from cubefold.io.axes import UserAxes, ignore_axes
 from cubefold.io.envi_header import Header, format_header, read_header
 from cubefold.io.envi_map import georeference_fields, read_georeference
 from cubefold.io.formats import reading
@@ -27,8 +28,9 @@ _TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "
 _INTERLEAVES = {"bsq": (2, 0, 1), "bil": (0, 2, 1), "bip": (0, 1, 2)}
 
 
-def read_cube(path: Path) -> Scene:
+def read_cube(path: Path, user: UserAxes | None = None) -> Scene:
     """Open a cube from its header or its data file."""
+    ignore_axes(path, user)
     return _open(path)[1]
 
 

@@ -8,46 +8,45 @@ from pathlib import Path
 from cubefold.arrays.blocks import out_of_memory_message
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
+from cubefold.io.registry import FORMATS, Format
 
-SUFFIXES = {
-    "envi": (".hdr", ".img", ".dat", ".raw", ".bsq", ".bil", ".bip"),
-    "tiff": (".tif", ".tiff", ".btf", ".gtiff"),
-    "matlab": (".mat",),
-    "npy": (".npy",),
-    "npz": (".npz",),
-    "hdf5": (".h5", ".hdf5", ".he5", ".nc"),
-    "image": (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pgm", ".pbm", ".ppm"),
-    "shapes": (".geojson", ".json", ".shp", ".gpkg"),
-    "table": (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".xlsm", ".xls"),
-}
-_KINDS = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes}
+_PLAIN = [entry for entry in FORMATS if not entry.test]
+_BY_SUFFIX = {suffix: entry for entry in reversed(_PLAIN) for suffix in entry.suffixes}
+SUFFIXES = {entry.name: entry.suffixes for entry in reversed(_PLAIN)}
 
 TOO_LARGE = "If it is not damaged, save it as ENVI or .npy, which are read piece by piece."
 
-_SIGNATURES = {
-    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
-    "matlab": (b"MATLAB ",),
-    "npy": (b"\x93NUMPY",),
-    "hdf5": (b"\x89HDF\r\n",),
-    "image": (b"\x89PNG\r\n", b"\xff\xd8\xff\xe0", b"\xff\xd8\xff\xe1"),
-}
+
+def recognise(source: PathLike) -> Format:
+    """By a format's own test, else by the contents, else by the name.
+
+    Cameras give ENVI data any extension, so that is the default.
+    """
+    path, start = Path(source), b""
+    if not (is_folder := path.is_dir()):
+        if not path.is_file():
+            raise CubefoldError(f"There is no file {path}. Check its name and folder.")
+        if not (start := first_bytes(path, 64)):
+            raise CubefoldError(f"{path} is empty. Copy or export it again.")
+    for entry in FORMATS:
+        if entry.folder == is_folder and entry.passes_test(path, start):
+            return entry
+    for entry in _PLAIN:
+        if entry.folder if is_folder else start.startswith(entry.signatures):
+            return entry
+    return _BY_SUFFIX.get(path.suffix.lower(), _BY_SUFFIX[".hdr"])
 
 
 def file_format(source: PathLike) -> str:
-    """A key of ``SUFFIXES``. Cameras give ENVI data any extension, so that is the default."""
-    path = Path(source)
-    if not path.is_file():
-        if path.is_dir():
-            raise CubefoldError(f"{path} is a folder. Give the name of a file.")
-        raise CubefoldError(f"There is no file {path}. Check its name and folder.")
-    if not (start := first_bytes(path)):
-        raise CubefoldError(f"{path} is empty. Copy or export it again.")
-    by_content = next((kind for kind, marks in _SIGNATURES.items() if start.startswith(marks)), "")
-    return by_content or format_by_name(path) or "envi"
+    """The name of a file's format. A folder that is of no particular format is refused."""
+    if (name := recognise(source).name) == "folder":
+        raise CubefoldError(f"{source} is a folder. Give the name of a file.")
+    return name
 
 
 def format_by_name(path: Path) -> str | None:
-    return _KINDS.get(path.suffix.lower())
+    entry = _BY_SUFFIX.get(path.suffix.lower())
+    return entry.name if entry else None
 
 
 def first_bytes(path: Path, count: int = 8) -> bytes:

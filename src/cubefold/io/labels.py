@@ -13,9 +13,8 @@ from numpy.typing import ArrayLike
 from cubefold.data.labels import Labels, as_labels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
-from cubefold.io import containers, envi
 from cubefold.io.atomic import PathLike
-from cubefold.io.formats import file_format
+from cubefold.io.formats import recognise
 from cubefold.io.scenes import SceneLike, open_scene
 from cubefold.messages import notice, recall, warn, with_assumptions
 
@@ -117,31 +116,41 @@ def _read(
 def _read_file(
     path: Path, scene: Scene | None, variable: str | None, encoding: str | None, classes: bool
 ) -> Mask:
-    from cubefold.io.masks import Mask, read_image
+    from cubefold.io.masks import Mask
 
-    kind = file_format(path)
-    if kind == "image":
-        return read_image(path)
-    if kind == "envi":
-        return Mask(envi.read_labels(path))
-    if kind in containers.CONTAINER_FORMATS:
-        return Mask(containers.read_labels(path, scene.shape if scene else None, variable))
-    if kind == "tiff":
-        from cubefold.io import tiff
+    found = recognise(path).read(
+        "labels",
+        path,
+        scene=scene,
+        shape=scene.size if scene else None,
+        variable=variable,
+        encoding=encoding,
+        classes=classes,
+    )
+    return found if isinstance(found, Mask) else Mask(found)
 
-        return tiff.read_mask(path)
+
+def from_shapes(
+    path: Path, scene: Scene | None, variable: str | None, encoding: str | None, classes: bool
+) -> Mask:
+    from cubefold.io.shapes import read_shapes
+
+    return _from_list(*read_shapes(path, _required(scene, path), variable, classes, encoding))
+
+
+def from_points(path: Path, scene: Scene | None, encoding: str | None) -> Mask:
+    from cubefold.io.points import read_points
+
+    return _from_list(read_points(path, _required(scene, path), encoding), "points")
+
+
+def _required(scene: Scene | None, path: Path) -> Scene:
     if scene is None:
         raise CubefoldError(
             f"{path} lists shapes or points, which become labels only on a scene. "
             "Give the cube too (scene= in Python)."
         )
-    if kind == "shapes":
-        from cubefold.io.shapes import read_shapes
-
-        return _from_list(*read_shapes(path, scene, variable, classes, encoding))
-    from cubefold.io.points import read_points
-
-    return _from_list(read_points(path, scene, encoding), "points")
+    return scene
 
 
 def _warn_of_zeros(labels: Labels) -> None:

@@ -13,8 +13,7 @@ from cubefold.data.labels import Labels
 from cubefold.data.samples import Samples
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
-from cubefold.io.containers import CONTAINER_FORMATS
-from cubefold.io.formats import SUFFIXES, file_format
+from cubefold.io.formats import SUFFIXES, recognise
 from cubefold.io.legend import LEGEND_KEY, legend_text
 from cubefold.io.matlab import save_matlab
 from cubefold.io.outputs import Output
@@ -30,13 +29,9 @@ def is_sample_set(source: object, variable: str | None = None) -> bool:
     if not isinstance(source, str | os.PathLike):
         return isinstance(source, Samples)
     path = Path(source).expanduser()
-    if path.is_dir() or path.suffix.lower() in SUFFIXES["table"]:
-        return True
-    if not path.is_file() or file_format(path) not in CONTAINER_FORMATS:
-        return False
-    from cubefold.io.sample_arrays import holds_samples
-
-    return holds_samples(path, variable)
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return path.suffix.lower() in SUFFIXES["table"]
+    return recognise(path).holds_samples(path, variable)
 
 
 @with_assumptions
@@ -72,7 +67,7 @@ def open_samples(
     -------
     Samples
     """
-    from cubefold.io.sample_arrays import as_images, read_sample_arrays, square_image_shape
+    from cubefold.io.sample_arrays import as_images, square_image_shape
 
     is_matlab = False
     if isinstance(source, Samples):
@@ -83,21 +78,35 @@ def open_samples(
         samples = read_frame(source, label_column, group_column)
     elif not isinstance(source, str | os.PathLike):
         samples = _from_array(source)
-    elif (path := Path(source).expanduser()).is_dir() or file_format(path) in ("image", "tiff"):
-        from cubefold.io.image_folder import read_image_folder
-
-        samples = read_image_folder(path)
-    elif (kind := file_format(path)) in CONTAINER_FORMATS:
-        samples = read_sample_arrays(path, variable, label_column, group_column)
-        is_matlab = kind == "matlab"
     else:
-        from cubefold.io.spectra_table import read_spectra
-
-        samples = read_spectra(path, variable, label_column, group_column, encoding)
+        kind = recognise(path := Path(source).expanduser())
+        columns = {"label_column": label_column, "group_column": group_column}
+        samples = kind.read("samples", path, variable=variable, encoding=encoding, **columns)
+        is_matlab = kind.name == "matlab"
     shape = None if isinstance(image_shape, str) else image_shape
     if is_matlab and image_shape == "auto" and (shape := square_image_shape(samples)):
         notice(f"{samples.name}: took each row for an image of {shape[0]}×{shape[1]}.")
     return samples if shape is None else as_images(samples, shape, by_columns=is_matlab)
+
+
+def from_container(
+    path: Path, variable: str | None, label_column: str | None, group_column: str | None
+) -> Samples:
+    from cubefold.io.sample_arrays import read_sample_arrays
+
+    return read_sample_arrays(path, variable, label_column, group_column)
+
+
+def from_table(
+    path: Path,
+    variable: str | None,
+    label_column: str | None,
+    group_column: str | None,
+    encoding: str | None,
+) -> Samples:
+    from cubefold.io.spectra_table import read_spectra
+
+    return read_spectra(path, variable, label_column, group_column, encoding)
 
 
 def _from_array(source: Any) -> Samples:

@@ -10,17 +10,16 @@ from numpy.typing import ArrayLike
 from cubefold.arrays.blocks import require_memory
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
-from cubefold.io import containers, envi
+from cubefold.io import containers
 from cubefold.io.atomic import PathLike
 from cubefold.io.axes import (
     BANDS_LAST,
     UserAxes,
     axes_from_names,
     choose_axes,
-    ignore_axes,
     parse_axes,
 )
-from cubefold.io.formats import file_format
+from cubefold.io.formats import file_format, recognise
 from cubefold.messages import recall, with_assumptions
 
 SceneLike = Scene | PathLike | ArrayLike
@@ -87,20 +86,7 @@ def _bands_last(array: Any, user: UserAxes | None) -> Any:
 
 
 def _read(path: Path, variable: str | None, user: UserAxes | None) -> Scene:
-    kind = file_format(path)
-    if kind == "envi":
-        ignore_axes(path, user)
-        return envi.read_cube(path)
-    if kind in containers.CONTAINER_FORMATS:
-        return containers.read_cube(path, variable, user)
-    if kind == "tiff":
-        from cubefold.io import tiff
-
-        return tiff.read_cube(path, user)
-    raise CubefoldError(
-        f"{path} is {'a picture' if kind == 'image' else 'a list of shapes or points'}, not a "
-        "cube. If it holds the labels, give it after the cube."
-    )
+    return recognise(path).read("cube", path, variable=variable, user=user)
 
 
 def _is_sample_set(path: Path) -> bool:
