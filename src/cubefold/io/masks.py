@@ -8,7 +8,7 @@ import numpy as np
 from cubefold.arrays.blocks import require_memory
 from cubefold.data.labels import Colour, Labels
 from cubefold.errors import CubefoldError
-from cubefold.io.brushwork import distinct_colours, flatten_colours, is_smoothed
+from cubefold.io.antialiasing import distinct_colours, flatten_colours, is_anti_aliased
 from cubefold.io.formats import reading
 from cubefold.io.legend import LEGEND_KEY, parse_legend
 from cubefold.messages import warn
@@ -81,7 +81,7 @@ def from_greys(greys: np.ndarray, path: Path, lossy: bool = False) -> Mask:
         )
     if greys.dtype == np.uint8 and brightest >= _DARKEST_PAINT:
         picture = greys[:, :, None]
-        if lossy or is_smoothed(picture):
+        if lossy or is_anti_aliased(picture):
             levels, index = _flatten(picture, path, lossy)
             labels = Labels(levels[index, 0], files=(path,))
     counts = labels.counts()
@@ -113,7 +113,7 @@ def from_palette(
         blank.append(int(counts.argmax()))
     misplaced = any(blank) and shown.get(0) not in (None, BLACK, WHITE, CLEAR)
     two_tone = plain and len(used) <= 2 and used[-1] <= 1
-    if not zero_is_blank and (misplaced or two_tone or is_smoothed(table[index])):
+    if not zero_is_blank and (misplaced or two_tone or is_anti_aliased(table[index])):
         return from_picture(table[index], path)
     colours = {entry: _rgb(shown[entry]) for entry in used if entry and shown[entry] != CLEAR}
     values = np.where(np.isin(index, list(colours)), index, 0)
@@ -135,7 +135,7 @@ def from_picture(picture: np.ndarray, path: Path, lossy: bool = False) -> Mask:
         return from_greys(picture[:, :, 0] * opaque, path, lossy)
     picture = np.dstack([picture[:, :, :3], np.full(opaque.shape, 255, np.uint8)])
     picture *= opaque[:, :, None]
-    if lossy or is_smoothed(picture):
+    if lossy or is_anti_aliased(picture):
         table, index = _flatten(picture, path, lossy)
     else:
         table, index = distinct_colours(picture)

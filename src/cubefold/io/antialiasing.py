@@ -1,4 +1,4 @@
-"""Recover the flat colours that were painted, from under smoothed edges and JPEG's ringing.
+"""Recover the flat colours that were painted, from under anti-aliased edges and JPEG's ringing.
 
 Pictures are bytes of shape (rows, columns, channels), with one channel or four.
 """
@@ -25,7 +25,7 @@ def distinct_colours(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return used.view(np.uint8).reshape(len(used), -1), np.searchsorted(used, codes)
 
 
-def is_smoothed(picture: np.ndarray) -> bool:
+def is_anti_aliased(picture: np.ndarray) -> bool:
     """Whether the colours that fill no area are mostly steps on the way between two others.
 
     Labelled points and thin lines fill no area either, but they stand out from both sides.
