@@ -138,6 +138,36 @@ def test_palettes(tmp_path):
     np.testing.assert_array_equal(cf.open_labels(path), TRUTH > 0)
 
 
+# Codes that shade into each other, as rings of land cover around a lake do.
+TERRACES = np.pad(np.full((20, 30), 200), 4, "linear_ramp", end_values=40)
+TERRACES = np.pad(np.where(TERRACES % 40, 40, TERRACES), 20, constant_values=40).astype("u1")
+
+
+@pytest.mark.parametrize("form", ["palette", "grey palette", "16 bits", "world file", "GeoTIFF"])
+def test_exact_codes_are_never_repaired(tmp_path, form):
+    with pytest.warns(cf.CubefoldWarning, match="smoothed"):
+        cf.open_labels(path := saved(tmp_path, TERRACES))
+    if "palette" in form:
+        table = [(i, i, i if "grey" in form else 0) for i in range(256)]
+        path = saved(tmp_path, indexed(TERRACES, table))
+    elif form == "16 bits":
+        path = saved(tmp_path, TERRACES.astype("u2"))
+    else:
+        path = saved(tmp_path, TERRACES, "mask.tif") if form == "GeoTIFF" else path
+        path.with_suffix(".wld").write_text("2\n0\n0\n-2\n101\n499\n")
+        assert cf.open_labels(path).georeference.transform == (2, 0, 100, 0, -2, 500)
+    np.testing.assert_array_equal(cf.open_labels(path), TERRACES)
+
+
+def test_a_palette_that_may_hold_more_than_classes_gets_a_warning(tmp_path):
+    void = indexed(np.array([0, 1, 2, 255])[TRUTH], [(i, 9, 9) for i in range(256)])
+    with pytest.warns(cf.CubefoldWarning, match="255 was taken as a class"):
+        cf.open_labels(saved(tmp_path, void))
+    soft = drawing([BLACK, RED, GREEN, BLUE], 5).reduce(5).convert("RGB").quantize(64)
+    with pytest.warns(cf.CubefoldWarning, match="each of its shades"):
+        cf.open_labels(saved(tmp_path, soft))
+
+
 def test_what_cannot_be_a_mask(tmp_path, rng):
     noise = rng.integers(0, 256, (64, 80, 3), "u1")
     for name in ("photo.png", "photo.jpg"):

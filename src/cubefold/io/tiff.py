@@ -16,16 +16,9 @@ from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
 from cubefold.io.axes import UserAxes
 from cubefold.io.gdal import as_crs, georeference_of, open_dataset, open_raster
-from cubefold.io.legend import (
-    LEGEND_KEY,
-    class_values,
-    colour_table,
-    compact,
-    legend_text,
-    parse_legend,
-    stored_pixels,
-)
-from cubefold.io.masks import Mask, from_greys, from_palette, from_picture
+from cubefold.io.label_rasters import from_raster
+from cubefold.io.legend import LEGEND_KEY, colour_table, compact, legend_text
+from cubefold.io.masks import Mask
 from cubefold.io.tiff_pages import GDAL_TAGS, Structure, read_structure
 from cubefold.io.wavelengths import from_band_names, in_nanometres
 
@@ -40,31 +33,10 @@ def read_cube(path: Path, user: UserAxes | None = None) -> Scene:
     return Scene(structure.source, structure.wavelengths, files=(path,))
 
 
-def read_mask(path: Path) -> Mask:
+def read_mask(path: Path, scene: Scene | None = None) -> Mask:
     structure = read_structure(path, is_map=True)
     with open_raster(path) as raster:
-        scene = _scene(path, structure, raster)
-        text = raster.tags().get(LEGEND_KEY)
-        legend = parse_legend(text) if text else ()
-        indexed = not legend and raster.colorinterp[0].name == "palette"
-        table = np.array(list(raster.colormap(1).values())) if indexed else None
-        has_colour = raster.count in (3, 4) or raster.colorinterp[-1].name == "alpha"
-        is_picture = has_colour and raster.count <= 4 and scene.source.dtype == np.uint8
-    if is_picture and not legend:
-        picture = stored_pixels(scene)
-        picture = picture[:, :, [0, 0, 0, 1]] if picture.shape[2] == 2 else picture
-        mask = from_picture(picture, path, structure.lossy)
-    else:
-        stored = Labels(class_values(scene), *legend, files=scene.files)
-        if table is not None:
-            mask = from_palette(stored.values, table, path, zero_is_blank=scene.nodata == 0)
-        elif legend or (scene.georeference and scene.nodata is not None):
-            mask = Mask(stored)
-        else:
-            mask = from_greys(stored.values, path, structure.lossy)
-        mask.labels.missing = stored.missing
-    mask.labels.georeference, mask.labels.files = scene.georeference, scene.files
-    return mask
+        return from_raster(_scene(path, structure, raster), raster, scene, structure.lossy)
 
 
 def save_map(draft: Path, labels: Labels) -> None:
