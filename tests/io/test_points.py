@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cubefold import CubefoldError, Scene
+from cubefold import CubefoldError, CubefoldWarning, Scene, open_labels
 from cubefold.data.georeference import Georeference
 from cubefold.io.points import read_points
 
@@ -71,6 +71,21 @@ def test_a_point_between_semicolons_may_mark_thousands(tmp_path):
             read_points(path, scene)
 
 
+@pytest.mark.parametrize("header", ["easting,northing", "x,y"])
+def test_map_points_outside_the_scene_are_counted(read, header):
+    with pytest.warns(CubefoldWarning, match="line 3: 2 of 3 points lie outside"):
+        labels = read(f"{header},label\n500110,4479990,7\n9e5,4479990,1\n500110,9e6,1\n", UTM)
+    assert labelled(labels) == {(0, 5): 7}
+
+
+def test_of_two_columns_that_could_be_the_class_one_is_asked_for(tmp_path):
+    scene, path = Scene(np.zeros((4, 6, 2))), tmp_path / "points.csv"
+    path.write_text("row,column,Macroclass_ID,class_id,name\n0,0,5,1,a\n0,1,5,2,b\n0,2,6,3,c\n")
+    with pytest.raises(CubefoldError, match="could each be the class"):
+        open_labels(path, scene)
+    assert open_labels(path, scene, "macroclass_id")[0, :3].tolist() == [5, 5, 6]
+
+
 def test_a_class_called_zero_is_kept(read):
     labels = read("row,column,label\n0,0,0\n0,1,1\n")
     assert [labels.class_name(value) for value in labels[0, :2]] == ["0", "1"]
@@ -79,7 +94,8 @@ def test_a_class_called_zero_is_kept(read):
 @pytest.mark.parametrize(
     ("text", "georeference", "cause"),
     [
-        ("row,column,label\n1,1,1\n4,6,1\n", None, "line 3.*outside.*count from 0"),
+        ("row,column,label\n1,1,1\n4,6,1\n", None, "line 3: 1 of 2.*outside.*count from 0"),
+        ("easting,northing,label\n1,1,1\n", UTM, "1 of 1 points lie outside"),
         ("row,column,label\n-1,1,1\n", None, "outside"),
         ("row,column,label\n1,,1\n", None, "line 2.*missing"),
         ("row,column,label\n1,1,\n", None, "no labels"),

@@ -1,14 +1,17 @@
 import json
+import warnings
 
+import geopandas
 import numpy as np
 import pytest
-from rasterio.features import bounds
+import shapely
+from rasterio import Affine
+from rasterio.features import rasterize
 from rasterio.warp import transform_geom
 
 import cubefold as cf
 from cubefold.data.georeference import Georeference
 from cubefold.io.labels import open_mask, open_study_labels
-from cubefold.io.shape_files import bounding_boxes
 
 PLAIN = cf.Scene(np.ones((10, 12, 2)))
 MAPPED = cf.Scene(
@@ -34,6 +37,18 @@ def on_map(x, y):
 def saved(path, shapes, **members):
     path.write_text(json.dumps({"type": "FeatureCollection", "features": list(shapes), **members}))
     return path
+
+
+def layer(path, shapes, crs=None, **options):
+    frame = geopandas.GeoDataFrame.from_features(list(shapes), crs)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'crs' was not provided")
+        frame.to_file(path, **options)
+    return path
+
+
+def feature(geometry, **properties):
+    return {"type": "Feature", "geometry": geometry.__geo_interface__, "properties": properties}
 
 
 NAMED = [{"Class": "water"}, {"Class": "soil"}, {"Class": "Water "}]
@@ -73,11 +88,8 @@ def test_qgis_on_an_image_with_no_georeference(tmp_path):
 
 @pytest.mark.parametrize("name", ["a.shp", "a.gpkg"])
 def test_shapefiles_and_geopackages(tmp_path, name):
-    fiona = pytest.importorskip("fiona")
     fields = [{"class_id": n * 10, "name": ["", "soil", "water"][n]} for n in (2, 1, 2)]
-    schema = {"geometry": "Polygon", "properties": {"class_id": "int", "name": "str"}}
-    with fiona.open(tmp_path / name, "w", schema=schema, crs="EPSG:4326") as layer:
-        layer.writerecords(map(fiona.Feature.from_dict, features(fields, on_map, "EPSG:4326")))
+    layer(tmp_path / name, features(fields, on_map, "EPSG:4326"), "EPSG:4326")
     labels = cf.open_labels(tmp_path / name, MAPPED)
     np.testing.assert_array_equal(labels, 10 * TRUTH)
     assert labels.names == {10: "soil", 20: "water"}
@@ -100,10 +112,7 @@ def test_shapefiles_and_geopackages(tmp_path, name):
     ],
 )
 def test_a_shapefile_need_not_state_its_encoding(tmp_path, encoding, name, page_in_dbf, cpg):
-    fiona = pytest.importorskip("fiona")
-    schema = {"geometry": "Polygon", "properties": {"class": "str:254"}}
-    with fiona.open(tmp_path / "fields.shp", "w", schema=schema, encoding=encoding) as layer:
-        layer.writerecords(map(fiona.Feature.from_dict, features([{"class": name}] * 3)))
+    layer(tmp_path / "fields.shp", features([{"class": name}] * 3), encoding=encoding)
     (tmp_path / "fields.cpg").replace(tmp_path / (cpg or "gone"))
     with (tmp_path / "fields.dbf").open("r+b") as file:
         file.seek(29)
@@ -115,10 +124,7 @@ def test_a_shapefile_need_not_state_its_encoding(tmp_path, encoding, name, page_
     ("encoding", "name"), [("cp1251", "лес"), ("gbk", "张珺"), ("shift_jis", "小麦")]
 )
 def test_the_user_s_encoding_serves_a_shapefile_that_states_none(tmp_path, encoding, name):
-    fiona = pytest.importorskip("fiona")
-    path, schema = tmp_path / "a.shp", {"geometry": "Polygon", "properties": {"class": "str"}}
-    with fiona.open(path, "w", schema=schema, encoding=encoding) as layer:
-        layer.writerecords(map(fiona.Feature.from_dict, features([{"class": name}] * 3)))
+    path = layer(tmp_path / "a.shp", features([{"class": name}] * 3), encoding=encoding)
     assert cf.open_labels(path, PLAIN, encoding="ascii").names == {1: name}
     path.with_suffix(".cpg").unlink()
     assert cf.open_labels(path, PLAIN, encoding=encoding).names == {1: name}
@@ -126,15 +132,132 @@ def test_the_user_s_encoding_serves_a_shapefile_that_states_none(tmp_path, encod
         cf.open_labels(path, PLAIN, encoding="ascii")
 
 
-def test_every_type_of_geometry_has_the_box_that_rasterio_gives_it(rng):
-    def points(*shape):
-        return rng.normal(size=shape).tolist()
+def test_every_type_of_geometry_covers_the_pixels_that_gdal_gives_it(tmp_path, rng):
+    def points(count):
+        return rng.uniform(on_map(0, 10), on_map(12, 0), (count, 2))
 
-    depths = {"Point": (), "MultiPoint": (3,), "LineString": (2,), "MultiLineString": (2, 3)}
-    depths |= {"Polygon": (2, 4), "MultiPolygon": (2, 1, 5)}
-    shapes = [{"type": t, "coordinates": points(*n, z)} for t, n in depths.items() for z in (2, 3)]
-    shapes.append({"type": "GeometryCollection", "geometries": shapes[:5]})
-    assert bounding_boxes(shapes).tolist() == [list(bounds(shape)) for shape in shapes]
+    ring = shapely.Point(on_map(6, 5)).buffer(130) - shapely.Point(on_map(6, 5)).buffer(50)
+    shapes = [shapely.MultiPoint(points(4)), shapely.LineString(points(3)), ring]
+    shapes += [shapely.Polygon(points(5)), shapely.force_3d(ring, 7)]
+    shapes += [shapely.GeometryCollection(shapes[:3])]
+    for shape in shapes:
+        expected = rasterize([shape], (10, 12), transform=Affine(*MAPPED.georeference.transform))
+        path = saved(tmp_path / "a.geojson", [feature(shape)])
+        np.testing.assert_array_equal(cf.open_labels(path, MAPPED), expected)
+
+
+@pytest.mark.parametrize(
+    "small",
+    [
+        shapely.Polygon([(0, 0), (2, 0), (12, 10), (10, 10)]),  # its box is the larger
+        shapely.MultiPolygon([shapely.box(3, 3, 5, 5), shapely.box(20, 0, 90, 90)]),
+        shapely.LineString([(0.5, 4.5), (11.5, 4.5)]),
+    ],
+)
+def test_the_smaller_polygon_wins_by_area(tmp_path, small):
+    crossed = shapely.Polygon([(1, 1), (9, 9), (9, 1), (1, 9)])  # its signed area is 0
+    for large in (shapely.box(2, 2, 9, 9), crossed):
+        shapes = [feature(small, label=1), feature(large, label=2)]
+        for order in (shapes, shapes[::-1]):
+            labels = cf.open_labels(saved(tmp_path / "a.geojson", order), PLAIN)
+            np.testing.assert_array_equal(labels == 1, rasterize([small], (10, 12)))
+
+
+def annotation(box, name, *children):
+    nested = {"childObjects": list(children)} if children else {}
+    named = {"classification": {"name": name}} if name else {}
+    return feature(shapely.box(*box), objectType="annotation", **named, **nested)
+
+
+@pytest.mark.parametrize("form", ["collection", "hierarchy"])
+def test_qupath_s_nested_objects_and_ignored_classes(tmp_path, form):
+    hole, frame = annotation((5, 5, 7, 7), "Ignore*"), annotation((1, 6, 3, 8), "Region*")
+    stroma = annotation(BOXES[1], "Stroma", annotation(BOXES[0], "Tumor"), hole, frame)
+    top = annotation((0, 0, 12, 10), "Region*", stroma, annotation(BOXES[2], "Tumor"))
+    path = saved(tmp_path / "a.geojson", [top])
+    if form == "hierarchy":
+        root = {"geometry": None, "properties": {"objectType": "root", "childObjects": [top]}}
+        path.write_text(json.dumps({"root": root}))
+    expected = TRUTH.copy()
+    expected[5:7, 5:7] = 0
+    labels = cf.open_labels(path, PLAIN)
+    np.testing.assert_array_equal(labels, expected)
+    assert labels.names == {1: "Stroma", 2: "Tumor"}
+    np.testing.assert_array_equal(open_mask(path, PLAIN), expected > 0)
+
+
+@pytest.mark.parametrize("name", ["Region*", "Ignore*"])
+def test_ignored_classes_alone_are_no_region(tmp_path, name):
+    with pytest.raises(cf.CubefoldError, match="ignore"):
+        open_mask(saved(tmp_path / "a.geojson", [annotation(BOXES[0], name)]), PLAIN)
+
+
+@pytest.mark.parametrize(
+    ("cover", "other"), [("macroclass_id", "class_id"), ("class", "label"), ("crop", "species")]
+)
+def test_two_fields_that_could_be_the_class(tmp_path, cover, other):
+    fields = [{cover: k, other: n} for n, k in enumerate((2, 1, 2), start=1)]
+    path = layer(tmp_path / "a.gpkg", features(fields))
+    with pytest.raises(cf.CubefoldError, match="could each be the class"):
+        cf.open_labels(path, PLAIN)
+    np.testing.assert_array_equal(cf.open_labels(path, PLAIN, cover), TRUTH)
+
+
+def test_a_field_called_class_needs_no_asking(tmp_path):
+    fields = [{"class": k, "class_name": "x", "type": n} for n, k in enumerate((2, 1, 2))]
+    labels = cf.open_labels(saved(tmp_path / "a.geojson", features(fields)), PLAIN)
+    np.testing.assert_array_equal(labels, TRUTH)
+    assert "took 'class' for the class, and not 'type'" in labels.assumptions[0]
+
+
+def test_shapes_outside_the_scene_are_counted(tmp_path):
+    beyond = [feature(shapely.Point(x, 0), Class="soil") for x in (-80, 3)]  # 3° E has no UTM 16
+    path = saved(tmp_path / "a.geojson", [*features(NAMED, on_map, "EPSG:4326"), *beyond])
+    with pytest.warns(cf.CubefoldWarning, match="2 of 5 shapes"):
+        np.testing.assert_array_equal(cf.open_labels(path, MAPPED), TRUTH)
+
+
+def test_layers_gaps_and_odd_names(tmp_path):
+    path = layer(tmp_path / "a.gpkg", features([{"n": 2}, {"n": 1}, {"n": None}]), layer="one")
+    layer(path, features(NAMED), layer="two")
+    (tmp_path / "new! #1").mkdir()
+    path = path.rename(tmp_path / "new! #1" / "a;b.gpkg")
+    with pytest.raises(cf.CubefoldError, match="layers one, two"):
+        cf.open_labels(path, PLAIN)
+    np.testing.assert_array_equal(cf.open_labels(path, PLAIN, "two/class"), TRUTH)
+    np.testing.assert_array_equal(cf.open_labels(path, PLAIN, "one/n")[:, :9], TRUTH[:, :9])
+
+
+@pytest.mark.parametrize("name", ["a.shp", "a.gpkg"])
+def test_a_file_that_only_points_to_another_is_not_followed(tmp_path, name):
+    source = saved(tmp_path / "b.geojson", features(NAMED))
+    (tmp_path / name).write_text(
+        f'<OGRVRTDataSource><OGRVRTLayer name="b"><SrcDataSource>{source}</SrcDataSource>'
+        "</OGRVRTLayer></OGRVRTDataSource>"
+    )
+    with pytest.raises(cf.CubefoldError, match="does not begin as one"):
+        cf.open_labels(tmp_path / name, PLAIN)
+
+
+def test_a_geodataframe_serves_as_labels_truth_and_region(rng):
+    frame = geopandas.GeoDataFrame.from_features(list(features(NAMED, on_map)), "EPSG:32616")
+    frame = frame.to_crs("EPSG:4326").rename_geometry("outline").set_axis([7, 5, 9])
+    labels = cf.open_labels(frame, MAPPED)
+    np.testing.assert_array_equal(labels, TRUTH)
+    assert labels.names[1] == "soil"
+    cube = TRUTH[..., None] + rng.normal(0, 0.01, (10, 12, 4))
+    scene = cf.Scene(cube, georeference=MAPPED.georeference)
+    result = cf.classify(scene, frame, "lda", "1nn", within=frame.geometry)
+    np.testing.assert_array_equal(result, TRUTH)
+    assert cf.score(result, frame).overall == 100
+    with pytest.raises(cf.CubefoldError, match="GeoDataFrame lists shapes"):
+        cf.open_labels(frame)
+
+
+def test_qupath_s_objects_keep_their_meaning_in_a_geodataframe(tmp_path):
+    shapes = [annotation(b, n) for b, n in zip(BOXES, ("Tumor", "Stroma", "Tumor"), strict=True)]
+    path = saved(tmp_path / "a.geojson", [*shapes, annotation((0, 0, 12, 10), "Region*")])
+    np.testing.assert_array_equal(cf.open_labels(geopandas.read_file(path), PLAIN), TRUTH)
 
 
 def test_an_unclear_field_is_asked_for_but_a_region_needs_none(tmp_path):
@@ -173,10 +296,10 @@ def test_a_class_0_is_one_class_across_files(tmp_path):
         ('{"a": 1}', "not GeoJSON"),
         ('{"features": [{"geom', "as GeoJSON"),
         ('{"type": "Point", "coordinates": [500, 500]}', "No shape"),
-        ('{"type": "Point", "coordinates": ["a", "b"]}', "not a number"),
-        ('{"type": "LineString", "coordinates": [[1, 1], [2]]}', "missing"),
+        ('{"type": "Point", "coordinates": ["a", "b"]}', "as GeoJSON"),
+        ('{"type": "LineString", "coordinates": [[1, 1], [2]]}', "as GeoJSON"),
         ('{"type": "LineString", "coordinates": [[1, 1], [2, NaN]]}', "not a number"),
-        ('{"type": "LineString", "coordinates": [[1, 1], [2, 2, "z"]]}', "not a number"),
+        ('{"type": "LineString", "coordinates": [[1, 1], [2, 2, "z"]]}', "as GeoJSON"),
         (
             '{"type": "Point", "coordinates": [1, 1], "crs": {"properties": {"name": "a.prj"}}}',
             "not known",

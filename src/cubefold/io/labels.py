@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,12 +39,13 @@ def open_labels(
 
     Parameters
     ----------
-    source : path, array of shape (rows, columns), or Labels
-        An image, TIFF, ENVI, MATLAB, NumPy or HDF5 file, shapes, or a table of points.
+    source : path, array of shape (rows, columns), GeoDataFrame, or Labels
+        An image, TIFF, ENVI, MATLAB, NumPy or HDF5 file, shapes, ENVI's regions of interest as
+        text, or a table of points.
     scene : Scene, path or array, optional
-        Checks the shape, and places shapes and points.
+        Checks the shape, and places shapes, points and georeferenced rasters.
     variable : str, optional
-        Which array to take from a container, or which field of shapes holds the class.
+        Which array to take from a container, or which field or column holds the class.
     like : Labels, optional
         Labels, such as a map to be scored, whose values are used for the same names or colours.
     encoding : str, optional
@@ -91,6 +93,13 @@ def open_from_zero(
     return Labels(values, georeference=labels.georeference, files=labels.files)
 
 
+def needs_scene(source: LabelsLike) -> bool:
+    """Whether these are shapes or points, which take their grid from a scene."""
+    if isinstance(source, str | os.PathLike):
+        return recognise(Path(source).expanduser()).name in ("shapes", "table", "envi_roi")
+    return _is_geoframe(source)
+
+
 def _read(
     source: LabelsLike,
     scene: Scene | None,
@@ -99,18 +108,22 @@ def _read(
     classes: bool = True,
 ) -> Mask:
     from cubefold.io.masks import Mask
+    from cubefold.io.regrid import onto_scene
 
     if isinstance(source, str | os.PathLike):
         mask = _read_file(Path(source).expanduser(), scene, variable, encoding, classes)
+    elif _is_geoframe(source):
+        mask = from_shapes(source, scene, variable, encoding, classes)
     else:
         recall(source)
         mask = Mask(as_labels(source))
     if classes and mask.labels is not source:
         _warn_of_zeros(mask.labels)
-    if scene is not None:
-        mask.labels.check_covers(scene.shape, scene.name)
-        _check_place(mask.labels, scene)
-    return mask
+    return mask if scene is None else replace(mask, labels=onto_scene(mask.labels, scene))
+
+
+def _is_geoframe(source: object) -> bool:
+    return hasattr(source, "geom_type") and hasattr(source, "crs")
 
 
 def _read_file(
@@ -131,23 +144,28 @@ def _read_file(
 
 
 def from_shapes(
-    path: Path, scene: Scene | None, variable: str | None, encoding: str | None, classes: bool
+    source: Any, scene: Scene | None, variable: str | None, encoding: str | None, classes: bool
 ) -> Mask:
-    from cubefold.io.shapes import read_shapes
+    from cubefold.io.shape_files import from_frame, read_shape_file
+    from cubefold.io.shapes import burn_shapes
 
-    return _from_list(*read_shapes(path, _required(scene, path), variable, classes, encoding))
+    is_file = isinstance(source, Path)
+    shapes = read_shape_file(source, variable, encoding) if is_file else from_frame(source)
+    return _from_list(*burn_shapes(shapes, _required(scene, shapes.name), variable, classes))
 
 
-def from_points(path: Path, scene: Scene | None, encoding: str | None) -> Mask:
+def from_points(
+    path: Path, scene: Scene | None, variable: str | None, encoding: str | None
+) -> Mask:
     from cubefold.io.points import read_points
 
-    return _from_list(read_points(path, _required(scene, path), encoding), "points")
+    return _from_list(read_points(path, _required(scene, path), encoding, variable), "points")
 
 
-def _required(scene: Scene | None, path: Path) -> Scene:
+def _required(scene: Scene | None, name: object) -> Scene:
     if scene is None:
         raise CubefoldError(
-            f"{path} lists shapes or points, which become labels only on a scene. "
+            f"{name} lists shapes or points, which become labels only on a scene. "
             "Give the cube too (scene= in Python)."
         )
     return scene
@@ -171,22 +189,6 @@ def _from_list(labels: Labels, how: str) -> Mask:
 
     alphabetical = dict(enumerate(sorted(labels.names.values(), key=natural_order), start=1))
     return Mask(labels, how, numbered=not labels.names or labels.names != alphabetical)
-
-
-def _check_place(labels: Labels, scene: Scene) -> None:
-    """Refuse labels of the right size that lie elsewhere, such as those of the next tile."""
-    ours, theirs = labels.georeference, scene.georeference
-    if not (ours and theirs and ours.crs and theirs.crs):
-        return
-    rows, columns = labels.shape
-    corners = np.array([[0, columns, 0], [0, 0, rows], [1, 1, 1]])
-    grid = np.reshape(theirs.transform, (2, 3))
-    gap = (np.reshape(ours.transform, (2, 3)) - grid) @ corners
-    if np.abs(np.linalg.pinv(grid[:, :2]) @ gap).max() > 0.99:
-        raise CubefoldError(
-            f"{labels.name} has the size of {scene.name}, but its georeference puts it elsewhere. "
-            "Resample it to the scene's grid, by nearest neighbour."
-        )
 
 
 def _announce(mask: Mask, labels: Labels, at_most: int = 20) -> Labels:

@@ -5,22 +5,17 @@ import json
 import numpy as np
 
 from cubefold.arrays.blocks import require_memory
-from cubefold.data.display import class_colours
+from cubefold.data.display import LEGEND_KEY as LEGEND_KEY
+from cubefold.data.display import colours_of
+from cubefold.data.display import legend_text as legend_text
 from cubefold.data.labels import Colour, Labels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
-
-LEGEND_KEY = "cubefold_classes"
-"""The text field that holds a legend. It also says that the values are to be taken as they are."""
 
 
 def compact(values: np.ndarray) -> np.ndarray:
     """The values in the smallest unsigned type that holds them."""
     return values.astype(np.min_scalar_type(int(values.max(initial=0))), copy=False)
-
-
-def colours_of(labels: Labels) -> dict[int, Colour]:
-    return class_colours({*labels.classes.tolist(), *labels.colours} - {0}, labels.colours)
 
 
 def colour_table(labels: Labels) -> np.ndarray | None:
@@ -32,15 +27,6 @@ def colour_table(labels: Labels) -> np.ndarray | None:
     table = np.zeros((largest + 1, 3), np.uint8)
     table[list(colours)] = np.reshape(list(colours.values()), (-1, 3))
     return table
-
-
-def legend_text(labels: Labels) -> str:
-    return json.dumps(
-        {
-            "names": {int(value): str(name) for value, name in labels.names.items()},
-            "colours": {value: list(map(int, rgb)) for value, rgb in colours_of(labels).items()},
-        }
-    )
 
 
 def parse_legend(text: str) -> tuple[dict[int, str], dict[int, Colour]]:

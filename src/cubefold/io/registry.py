@@ -120,7 +120,7 @@ FORMATS = (
         "a picture",
         (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pgm", ".pbm", ".ppm"),
         (b"\x89PNG\r\n", b"\xff\xd8\xff\xe0", b"\xff\xd8\xff\xe1"),
-        labels="masks:read_image",
+        labels="label_rasters:read_image",
         samples="image_folder:read_image_folder",
     ),
     Format(
@@ -129,6 +129,14 @@ FORMATS = (
         (".geojson", ".json", ".shp", ".gpkg"),
         labels="labels:from_shapes",
         samples="samples:from_table",
+    ),
+    Format(
+        "envi_roi",
+        "a list of ENVI's regions of interest",
+        (".txt", ".csv"),
+        (b";",),
+        test="envi_roi:is_roi_text",
+        labels="envi_roi:read_rois",
     ),
     # Spectra
     Format(

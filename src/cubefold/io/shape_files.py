@@ -1,43 +1,76 @@
-"""Files of shapes: GeoJSON, and through Fiona, shapefiles and GeoPackages."""
+"""Shapes from GeoJSON, LabelMe, shapefiles, GeoPackages and GeoDataFrames, in one form."""
 
 import json
 import re
-from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from itertools import chain
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
-from rasterio.features import is_valid_geom
+import shapely
 
+from cubefold.data.labels import Colour
 from cubefold.errors import CubefoldError
-from cubefold.io.class_names import fold_name
-from cubefold.io.formats import reading
+from cubefold.io import labelme, qupath
+from cubefold.io.class_fields import fold_field
+from cubefold.io.formats import first_bytes, reading
+from cubefold.io.regrid import DEGREES
 from cubefold.io.text import decode, decoding, encoding_of
 
-DEGREES = "EPSG:4326"
-_DRIVERS = {".shp": "ESRI Shapefile", ".gpkg": "GPKG"}
+# pyogrio cannot be held to one driver, and some of GDAL's follow a file's links to the network.
+_LAYER_FORMATS = {
+    ".shp": ("a shapefile", rb"\0\0\x27\x0a"),
+    ".gpkg": ("a GeoPackage", rb"SQLite format 3\0.{52}GP"),
+}
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
-# How many lists lie around each point of a geometry.
-_DEPTHS = {"Point": 0, "Polygon": 2, "MultiLineString": 2, "MultiPolygon": 3}
 
 
-class Shape(NamedTuple):
-    geometry: dict[str, Any]
-    fields: dict[str, Any]
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """Geometries and their fields.
+
+    Attributes
+    ----------
+    name : what messages call them
+    geometries : array of Shapely geometries
+    columns : each field's cells as text, under its folded name
+    ignored : for each shape, whether it marks ground that has no class
+    colours : by a class's name
+    crs : the coordinate system, if one is stated
+    in_pixels : whether the coordinates are pixels, whatever ``crs`` says
+    size : the rows and columns of the image that they were drawn on, if that is stated
+    """
+
+    name: str
+    geometries: np.ndarray
+    columns: dict[str, list[str]]
+    ignored: np.ndarray
+    colours: dict[str, Colour] = field(default_factory=dict)
+    crs: str | None = None
+    in_pixels: bool = False
+    size: tuple[int, int] | None = None
+    files: tuple[Path, ...] = ()
 
 
-def read_shape_file(
-    path: Path, field: str | None, encoding: str | None = None
-) -> tuple[list[Shape], str | None]:
-    """The shapes, and their coordinate system if the file states one."""
-    is_layer = path.suffix.lower() in _DRIVERS
-    shapes, crs = _read_layer(path, field, encoding) if is_layer else _read_json(path, encoding)
-    if not shapes:
-        raise CubefoldError(f"{path} holds no shapes. Export the annotations again.")
-    return shapes, crs
+def read_shape_file(path: Path, variable: str | None, encoding: str | None = None) -> Shapes:
+    is_layer = path.suffix.lower() in _LAYER_FORMATS
+    shapes = _read_layer(path, variable, encoding) if is_layer else _read_json(path, encoding)
+    return replace(shapes, files=files_of(path))
+
+
+def from_frame(frame: Any) -> Shapes:
+    """The shapes of a GeoDataFrame, or of a GeoSeries, which has no fields."""
+    others = [key for key in getattr(frame, "columns", ()) if frame[key].dtype.name != "geometry"]
+    fields = {key: frame[key].astype(object).where(frame[key].notna()).tolist() for key in others}
+    crs = frame.crs.to_wkt() if frame.crs else None
+    try:
+        return _gather(f"the {type(frame).__name__}", frame.geometry.to_numpy(), fields, crs)
+    except ValueError as error:
+        raise CubefoldError(f"Cannot use the {type(frame).__name__}: {error}. Mend it.") from None
 
 
 def files_of(path: Path) -> tuple[Path, ...]:
@@ -46,46 +79,130 @@ def files_of(path: Path) -> tuple[Path, ...]:
     return (path, *{part.suffix.lower(): part for part in parts if part.is_file()}.values())
 
 
-def _read_json(path: Path, encoding: str | None) -> tuple[list[Shape], str | None]:
-    with reading(path, "GeoJSON"):
+def _gather(
+    name: str, geometries: Any, fields: Mapping[Any, Sequence[Any]], crs: str | None = None
+) -> Shapes:
+    """Leave out empty shapes, turn the fields into text, and apply QuPath's conventions."""
+    geometries = np.array(geometries, object)
+    if not np.isfinite(shapely.get_coordinates(geometries)).all():
+        raise ValueError("a coordinate is missing, or is not a number")
+    fields = {fold_field(str(key)): cells for key, cells in fields.items()}
+    stated = list(
+        map(qupath.classification, fields.get("classification", [None] * len(geometries)))
+    )
+    classes = [_cell(given) for given, _ in stated]
+    is_drawn = shapely.get_num_coordinates(geometries) > 0
+    kept = [at for at in np.flatnonzero(is_drawn).tolist() if not qupath.is_frame(classes[at])]
+    if not kept:
+        remedy = "Export the annotations again."
+        if is_drawn.any():
+            remedy = "QuPath ignores Region*, so give the annotations another class, or none."
+        raise CubefoldError(f"{name} holds no shapes to use. {remedy}")
+    fields["classification"] = classes
+    return Shapes(
+        name,
+        geometries[kept],
+        {key: [_cell(cells[at]) for at in kept] for key, cells in fields.items()},
+        np.array([qupath.is_ignored(classes[at]) for at in kept]),
+        {text: colour for text, (_, colour) in zip(classes, stated, strict=True) if colour},
+        crs,
+        in_pixels=not qupath.OWN_FIELDS.isdisjoint(fields),
+    )
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, dict):
+        value = value.get("name")
+    return (
+        "" if value is None or (isinstance(value, float) and value != value) else str(value).strip()
+    )
+
+
+def _read_json(path: Path, encoding: str | None) -> Shapes:
+    with reading(path, "GeoJSON or LabelMe's JSON"), np.errstate(invalid="ignore"):
         document = json.loads(decode(path.read_bytes(), path, encoding))
         if isinstance(document, list):  # QuPath's older export
             document = {"features": document}
-        if "features" not in document and "type" not in document:
-            raise CubefoldError(f"{path} is JSON, but not GeoJSON. Export the shapes as GeoJSON.")
-        shapes = list(_shapes(document.get("features", [document])))
-        if not document.get("crs"):
-            return shapes, None
-        name = str(document["crs"].get("properties", {}).get("name"))
-    if code := re.search(r"EPSG\D.*?(\d+)$", name, re.IGNORECASE):
-        return shapes, f"EPSG:{code[1]}"
-    return shapes, DEGREES if name.upper().endswith("CRS84") else name
+        if "root" in document:  # its whole hierarchy
+            document = {"features": [document["root"]]}
+        if "features" in document or "type" in document:
+            return _from_geojson(str(path), document)
+        if "shapes" in document:
+            return _from_labelme(str(path), document)
+    raise CubefoldError(
+        f"{path} is JSON, but not GeoJSON or LabelMe's. Export the shapes as GeoJSON."
+    )
 
 
-def _read_layer(
-    path: Path, variable: str | None, asked: str | None
-) -> tuple[list[Shape], str | None]:
+def _from_geojson(name: str, document: Mapping[str, Any]) -> Shapes:
+    geometries, rows = [], []
+    for feature in qupath.with_descendants(document.get("features", [document])):
+        geometry = feature.get("geometry", feature)
+        if geometry and (geometry.get("coordinates") or geometry.get("geometries")):
+            geometries.append(shapely.geometry.shape(geometry))
+            rows.append({fold_field(k): v for k, v in (feature.get("properties") or {}).items()})
+    keys = {key for row in rows for key in row} - {"childobjects", "children", "measurements"}
+    crs = None
+    if document.get("crs"):
+        crs = str(document["crs"].get("properties", {}).get("name"))
+        code = re.search(r"EPSG\D.*?(\d+)$", crs, re.IGNORECASE)
+        crs = f"EPSG:{code[1]}" if code else DEGREES if crs.upper().endswith("CRS84") else crs
+    return _gather(name, geometries, {key: [row.get(key) for row in rows] for key in keys}, crs)
+
+
+def _from_labelme(name: str, document: Mapping[str, Any]) -> Shapes:
+    drawn = document["shapes"]
+    geometries = list(map(labelme.geometry_of, drawn))
+    shapes = _gather(name, geometries, {"label": [shape["label"] for shape in drawn]})
+    height, width = document.get("imageHeight"), document.get("imageWidth")
+    return replace(
+        shapes,
+        ignored=np.isin(shapes.columns["label"], labelme.IGNORED),
+        in_pixels=True,
+        size=(int(height), int(width)) if height and width else None,
+    )
+
+
+def _read_layer(path: Path, variable: str | None, asked: str | None) -> Shapes:
     try:
-        import fiona
+        from pyogrio import list_layers, raw
     except ImportError:
         raise CubefoldError(
-            f"Reading {path} needs Fiona. Run: pip install 'cubefold[vector]'"
+            f"Reading {path} needs pyogrio. Run: pip install 'cubefold[vector]'"
         ) from None
-    driver, name = _DRIVERS[path.suffix.lower()], str(path.absolute())
-    with reading(path, driver), fiona.Env():
-        with fiona.open(name, enabled_drivers=[driver]):  # listlayers would try any driver
-            layers = [layer for layer in fiona.listlayers(name) if layer != "layer_styles"]
+    kind, signature = _LAYER_FORMATS[path.suffix.lower()]
+    with reading(path, kind), _plainly_named(path) as name:
+        if not re.match(signature, first_bytes(path, 72), re.DOTALL):
+            raise ValueError("it does not begin as one")
+        layers = [layer for layer, geometry_type in list_layers(name) if geometry_type]
         wanted = (variable or "").partition("/")[0]
-        if len(layers) > 1 and wanted not in layers:
+        if len(layers) != 1 and wanted not in layers:
             raise CubefoldError(
-                f"{path} has the layers {', '.join(layers)}. Pick one with --label-variable "
-                "LAYER/FIELD (--variable in `info`)."
+                f"{path} has the layers {', '.join(layers) or '(none)'}. Pick one with "
+                "--label-variable LAYER/FIELD (--variable in `info`)."
             )
-        chosen = wanted if wanted in layers else layers[0]
-        encoding = _unstated_encoding(path, asked)
-        with fiona.open(name, layer=chosen, enabled_drivers=[driver], encoding=encoding) as layer:
-            crs = layer.crs_wkt if layer.crs_wkt and "Undefined" not in layer.crs_wkt else None
-            return list(_shapes([feature.__geo_interface__ for feature in layer])), crs
+        about, _, geometries, columns = raw.read(
+            name,
+            layer=wanted if wanted in layers else layers[0],
+            encoding=_unstated_encoding(path, asked),
+            force_2d=True,
+        )
+        fields = {key: cells.tolist() for key, cells in zip(about["fields"], columns, strict=True)}
+        crs = about["crs"] if "Undefined" not in (about["crs"] or "") else None
+        return _gather(str(path), shapely.from_wkb(geometries), fields, crs)
+
+
+@contextmanager
+def _plainly_named(path: Path) -> Iterator[str]:
+    """The file, or a copy if pyogrio would take its name for a URL or a part of an archive."""
+    from pyogrio.util import vsi_path
+
+    if vsi_path(name := str(path.absolute())) == name:
+        yield name
+        return
+    with TemporaryDirectory() as folder:
+        copies = [shutil.copyfile(p, Path(folder, f"a{p.suffix.lower()}")) for p in files_of(path)]
+        yield str(copies[0])
 
 
 def _unstated_encoding(path: Path, asked: str | None) -> str | None:
@@ -101,51 +218,3 @@ def _unstated_encoding(path: Path, asked: str | None) -> str | None:
         encoding = encoding_of(text, path, asked)
         text.decode(encoding)  # GDAL would drop what does not fit
     return encoding
-
-
-def _shapes(features: Sequence[Mapping[str, Any]]) -> Iterator[Shape]:
-    for feature in features:
-        geometry = feature.get("geometry", feature)
-        if not geometry or not (geometry.get("coordinates") or geometry.get("geometries")):
-            continue
-        if not is_valid_geom(geometry):
-            raise ValueError("a shape is of an unknown type, or has too few points")
-        fields = {
-            fold_field(key): value for key, value in (feature.get("properties") or {}).items()
-        }
-        yield Shape(geometry, fields)
-
-
-def bounding_boxes(geometries: Sequence[Mapping[str, Any]]) -> np.ndarray:
-    """West, south, east and north of each, of shape (geometries, 4).
-
-    This also checks every coordinate, because rasterio crashes on one that is not a number.
-    """
-    points: list[Any] = []
-    firsts = []
-    for geometry in geometries:
-        firsts.append(len(points))
-        points += _points(geometry)
-    try:
-        lengths = np.fromiter(map(len, points), np.intp, len(points))
-        numbers = np.frombuffer(array("d", list(chain.from_iterable(points))))
-        if not (np.isfinite(numbers).all() and lengths.min() > 1):
-            raise TypeError
-    except TypeError:
-        raise ValueError("a coordinate is missing, or is not a number") from None
-    xy = numbers[(lengths.cumsum() - lengths)[:, None] + (0, 1)]
-    return np.hstack([np.minimum.reduceat(xy, firsts), np.maximum.reduceat(xy, firsts)])
-
-
-def _points(geometry: Mapping[str, Any]) -> Iterable[Any]:
-    if geometry["type"] == "GeometryCollection":
-        return chain.from_iterable(map(_points, geometry["geometries"]))
-    points: Iterable[Any] = [geometry["coordinates"]]
-    for _ in range(_DEPTHS.get(geometry["type"], 1)):
-        points = chain.from_iterable(points)
-    return points
-
-
-@lru_cache(maxsize=2**10)
-def fold_field(field: str) -> str:
-    return fold_name(field.replace("_", " "))

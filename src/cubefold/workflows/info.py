@@ -99,8 +99,8 @@ def _describe(
 def _open(path: Path, kind: str, arrays: containers.Arrays, reading: Reading) -> Scene | Labels:
     """A picture, or a single band of whole numbers, is taken for labels."""
     variable = reading.variable
-    if kind == "image":
-        return open_labels(path)
+    if kind in ("image", "envi_roi"):
+        return open_labels(path, encoding=reading.encoding)
     if arrays:
         cubes = containers.cube_names(arrays)
         name = containers.choose(path, arrays, (), variable, "") if variable else None

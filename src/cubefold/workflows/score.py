@@ -1,7 +1,6 @@
 """Score a map, from any tool, against the truth."""
 
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,11 @@ from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.evaluation.metrics import MOST_CLASSES, Accuracy
 from cubefold.io.atomic import PathLike
-from cubefold.io.dataset import Reading, is_path
-from cubefold.io.formats import file_format
+from cubefold.io.dataset import Reading
+from cubefold.io.gdal import as_crs
 from cubefold.io.labels import (
     LabelsLike,
+    needs_scene,
     open_from_zero,
     open_labels,
     open_study_labels,
@@ -40,6 +40,7 @@ def score(
     """OA, AA, kappa, the confusion matrix and each class's area.
 
     Only pixels that ``truth`` labels are scored. One of them that the map leaves 0 is an error.
+    A georeferenced truth is brought onto the map's grid.
     Classes are matched by name, or else by colour, or else by number.
 
     Parameters
@@ -63,7 +64,7 @@ def score(
     with collecting() as heard:
         mapped, known = _open_alike(class_map, truth, reading, first_class)
         ground = _ground(mapped)
-        open_labels(known, ground)  # checks the shape and the place
+        known = open_labels(known, ground)
         inside, outside = (reading.mask(mask, ground) for mask in (within, exclude))
     if inside is not None:
         mapped, known = mapped.where(inside.values), known.where(inside.values)
@@ -107,9 +108,8 @@ def _open_alike(
     if first not in (None, 0, 1):
         raise CubefoldError(f"first_class must be 0 or 1; got {first!r}.")
     variable, label_variable, encoding = reading.variable, reading.label_variable, reading.encoding
-    needs_ground = is_path(truth) and file_format(Path(truth).expanduser()) in ("shapes", "table")
     grounds: list[Any] = [None, None]
-    if variable or needs_ground or first == 0:
+    if variable or needs_scene(truth) or first == 0:
         opened = (open_from_zero if first == 0 else open_labels)(class_map, variable=variable)
         grounds[0] = _ground(opened)
         class_map = opened if variable or first == 0 else class_map
@@ -172,9 +172,8 @@ def _pixel_area(georeference: Georeference | None) -> tuple[float | None, str]:
     a, b, _, d, e, _ = georeference.transform
     unit = "map units"
     if georeference.crs:
-        from rasterio.crs import CRS
         from rasterio.errors import CRSError
 
-        with suppress(CRSError):
-            unit = CRS.from_user_input(georeference.crs).units_factor[0]
+        with suppress(CRSError, CubefoldError):
+            unit = as_crs(georeference.crs).units_factor[0]
     return abs(a * e - b * d), f"{'m' if unit in ('metre', 'meter') else unit}²"
