@@ -1,19 +1,41 @@
 """How classes and cubes are coloured, in every file and picture."""
 
 import colorsys
+import json
 from collections.abc import Iterable, Mapping
+from typing import Protocol
 
 import numpy as np
 
 from cubefold.arrays.order import evenly
-from cubefold.data.labels import Colour, Labels
-from cubefold.data.scene import Scene
+
+Colour = tuple[int, int, int]
+
+LEGEND_KEY = "cubefold_classes"
+"""The text field that holds a legend. It also says that the values are to be taken as they are."""
 
 # Okabe and Ito's colours, then mostly Paul Tol's: both sets are made for colour-blind readers.
 _PALETTE = (
     "0072B2 E69F00 009E73 F0E442 CC79A7 56B4E9 D55E00 332288 "
     "DDDDDD 882255 99DDFF 225522 FFCCCC 777777 9900EE 663333"
 )
+
+
+# Labels and Scene draw themselves with this module, so it cannot import them.
+class Classes(Protocol):
+    values: np.ndarray
+    names: dict[int, str]
+    colours: dict[int, Colour]
+
+    @property
+    def classes(self) -> np.ndarray: ...
+
+
+class Cube(Protocol):
+    @property
+    def shape(self) -> tuple[int, int, int]: ...
+    def read(self, rows: slice) -> np.ndarray: ...
+    def spectra(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray: ...
 
 
 def class_colours(classes: Iterable[int], given: Mapping[int, Colour]) -> dict[int, Colour]:
@@ -34,17 +56,33 @@ def _palette_colour(rank: int) -> Colour:
     return red, green, blue
 
 
-def paint(labels: Labels, background: Colour = (0, 0, 0)) -> np.ndarray:
-    """A map as an RGB image."""
-    colours = class_colours({*labels.classes.tolist(), *labels.colours} - {0}, labels.colours)
+def colours_of(labels: Classes) -> dict[int, Colour]:
+    return class_colours({*labels.classes.tolist(), *labels.colours} - {0}, labels.colours)
+
+
+def legend_text(labels: Classes) -> str:
+    return json.dumps(
+        {
+            "names": {int(value): str(name) for value, name in labels.names.items()},
+            "colours": {value: list(map(int, rgb)) for value, rgb in colours_of(labels).items()},
+        }
+    )
+
+
+def paint(labels: Classes, background: Colour = (0, 0, 0), step: int = 1) -> np.ndarray:
+    """A map as an RGB image, of every ``step``-th row and column."""
+    colours = colours_of(labels)
     table = np.array([background, *colours.values()], np.uint8)
-    return table[np.searchsorted([0, *colours], labels.values)]
+    return table[np.searchsorted([0, *colours], labels.values[::step, ::step])]
 
 
-def false_colour(scene: Scene, bands: tuple[int, int, int] | None = None) -> np.ndarray:
+def false_colour(
+    scene: Cube, bands: tuple[int, int, int] | None = None, step: int = 1
+) -> np.ndarray:
     """Three bands as an RGB image, each stretched between its 2nd and 98th percentile.
 
     By default they are spread over the bands that have data, the last of them shown as red.
+    Only every ``step``-th row and column is taken.
     """
     height, width, count = scene.shape
     if bands is None:
@@ -53,11 +91,11 @@ def false_colour(scene: Scene, bands: tuple[int, int, int] | None = None) -> np.
         usable = usable if usable.size else np.arange(count)
         red, green, blue = usable[(np.array([0.65, 0.25, 0.1]) * len(usable)).astype(int)]
         bands = (red, green, blue)
-    image = np.concatenate(
-        [scene.read(slice(top, top + 16))[..., list(bands)] for top in range(0, height, 16)]
-    )
+    tall = 16 if step == 1 else 1
+    strips = (scene.read(slice(top, top + tall)) for top in range(0, height, tall * step))
+    image = np.concatenate([strip[:, ::step, list(bands)] for strip in strips])
     has_data = np.isfinite(image).all(axis=2)
-    picture = np.zeros((height, width, 3), np.uint8)
+    picture = np.zeros(image.shape, np.uint8)
     if has_data.any():
         low, high = np.percentile(image[has_data], (2, 98), axis=0)
         stretched = (image[has_data] - low) / np.where(high > low, high - low, 1)

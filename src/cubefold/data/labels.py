@@ -2,16 +2,21 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from cubefold.data.display import LEGEND_KEY, colours_of, legend_text, paint
+from cubefold.data.display import Colour as Colour
 from cubefold.data.georeference import Georeference
+from cubefold.data.notebook import notebook_html, thinning
+from cubefold.data.to_xarray import data_array
 from cubefold.errors import CubefoldError
 from cubefold.messages import collecting, notice, under
 
-Colour = tuple[int, int, int]
+if TYPE_CHECKING:
+    from xarray import DataArray
 
 
 class Labels:
@@ -90,16 +95,16 @@ class Labels:
 
     def check_covers(self, shape: tuple[int, ...], scene_name: str) -> None:
         """Refuse labels that do not have one value for each pixel of a scene."""
-        if self.shape == shape[:2]:
-            return
-        remedy = "Draw them on this scene, at its full size."
-        if self.shape == shape[1::-1]:
-            remedy = "They look transposed: swap their rows and columns."
-        elif self.shape == shape[1:]:
-            remedy = "The cube seems to have its bands first: give --axes bands,rows,columns."
-        raise CubefoldError(
-            f"The shape of {self.name} is {self.shape[0]}×{self.shape[1]}, but {scene_name} has "
-            f"{shape[0]}×{shape[1]} pixels. {remedy}"
+        check_size(self.shape, self.name, shape, scene_name)
+
+    def to_xarray(self) -> "DataArray":
+        """The values as ``(y, x)`` with the georeference, for rioxarray. No-data is 0.
+
+        The names and colours are JSON in the attribute ``cubefold_classes``.
+        """
+        values = self.values.astype(np.min_scalar_type(self.values.max(initial=0)))
+        return data_array(
+            values, self.georeference, "classes", 0, **{LEGEND_KEY: legend_text(self)}
         )
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
@@ -125,9 +130,36 @@ class Labels:
         headline = f"<{type(self).__name__} {rows}×{columns}, {len(self.classes)} classes>"
         return under(headline, self.assumptions)
 
+    def _repr_html_(self) -> str:
+        colours = colours_of(self)
+        legend = [
+            (colours[value], f"{value} {self.names.get(value, '')}".strip() + f": {pixels:,} px")
+            for value, pixels in self.counts().items()
+        ]
+        return notebook_html(repr(self), self._pictures(thinning(self.shape)), legend)
+
+    def _pictures(self, step: int) -> dict[str, np.ndarray]:
+        """What a notebook shows, by caption. A result may add its own."""
+        return {"Classes": paint(self, step=step)}
+
 
 def as_labels(labels: Labels | ArrayLike) -> Labels:
     return labels if isinstance(labels, Labels) else Labels(labels)
+
+
+def check_size(size: tuple[int, ...], name: str, shape: tuple[int, ...], scene_name: str) -> None:
+    """Refuse what was drawn on an image of another size than the scene's."""
+    if size == shape[:2]:
+        return
+    remedy = "Draw them on this scene, at its full size."
+    if size == shape[1::-1]:
+        remedy = "They look transposed: swap their rows and columns."
+    elif size == shape[1:]:
+        remedy = "The cube seems to have its bands first: give --axes bands,rows,columns."
+    raise CubefoldError(
+        f"The shape of {name} is {size[0]}×{size[1]}, but {scene_name} has "
+        f"{shape[0]}×{shape[1]} pixels. {remedy}"
+    )
 
 
 def _run_ends(flat: np.ndarray) -> np.ndarray:

@@ -5,21 +5,27 @@ from __future__ import annotations
 import copy
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks, require_memory
 from cubefold.arrays.order import cap_classes
+from cubefold.data.display import false_colour
 from cubefold.data.georeference import Georeference
 from cubefold.data.labels import Labels, as_labels
 from cubefold.data.nodata import Fills, Kept, empty_bands, sample_places
+from cubefold.data.notebook import notebook_html, thinning
 from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Bands, Preparation, choose_bands
+from cubefold.data.to_xarray import data_array
 from cubefold.data.units import checked_unit
 from cubefold.errors import CubefoldError
 from cubefold.messages import notice, under, warn
+
+if TYPE_CHECKING:
+    from xarray import DataArray
 
 
 class Source(Protocol):
@@ -271,6 +277,31 @@ class Scene:
             find_fills=self.find_fills,
             **self._given,
         )
+
+    def to_xarray(self, values: ArrayLike | None = None) -> DataArray:
+        """The cube as ``(band, y, x)`` with its wavelengths and georeference, for rioxarray.
+
+        Parameters
+        ----------
+        values : array of shape (rows, columns) or (rows, columns, n), optional
+            What to put on the scene's grid in place of the cube, such as its features.
+        """
+        given = self.read() if values is None else np.asarray(values)
+        if given.shape[:2] != self.size or given.ndim > 3:
+            raise CubefoldError(
+                f"These values have shape {given.shape}. Give an array with the rows and columns "
+                f"of {self.name}, {self.size}, first."
+            )
+        nodata = np.nan if given.dtype.kind == "f" else None
+        array = data_array(given, self.georeference, "cube" if values is None else "values", nodata)
+        if values is None and self.wavelengths is not None:
+            unit = {"units": self.unit} if self.unit else {}
+            array.coords["wavelength"] = ("band", self.wavelengths, unit)
+        return array
+
+    def _repr_html_(self) -> str:
+        picture = false_colour(self, step=thinning(self.size))
+        return notebook_html(repr(self), {"False colour": picture})
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.read(), dtype=dtype)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from cubefold.data.display import class_colours, paint
-from cubefold.data.labels import Labels
+from cubefold.data.labels import Colour, Labels
+from cubefold.data.notebook import notebook_html
 from cubefold.evaluation.metrics import Accuracy
 from cubefold.io.atomic import PathLike
 from cubefold.io.outputs import Output
@@ -105,9 +106,7 @@ class Score(Accuracy):
         output.write_text(summary, json.dumps(self.as_dict(), indent=2) + "\n")
         self._write_page(page, output)
 
-    def _write_page(self, path: Path, output: Output) -> None:
-        from cubefold.report.page import embed_image, hex_colour, write_page
-
+    def _pictures(self) -> tuple[dict[str, np.ndarray], dict[int, Colour]]:
         colours = class_colours(
             {*self.classes.tolist(), *self.truth.colours} - {0}, self.truth.colours
         )
@@ -117,6 +116,18 @@ class Score(Accuracy):
             "The truth": paint(Labels(self.truth.values, colours=colours)),
             "Where they agree": np.array(list(AGREEMENT.values()), np.uint8)[verdict],
         }
+        return images, colours
+
+    def _repr_html_(self) -> str:
+        images, colours = self._pictures()
+        legend = [(colours[value], self._name(value)) for value in self.classes.tolist() if value]
+        legend += [(colour, verdict) for verdict, colour in AGREEMENT.items()]
+        return notebook_html(repr(self), images, legend)
+
+    def _write_page(self, path: Path, output: Output) -> None:
+        from cubefold.report.page import embed_image, hex_colour, write_page
+
+        images, colours = self._pictures()
         columns = [
             {
                 "value": v or "none",
