@@ -27,6 +27,9 @@ def test_rioxarray_writes_a_map_with_its_place_and_names(tmp_path, place):
     again = cf.open_labels(tmp_path / "map.tif")
     np.testing.assert_array_equal(again, labels)
     assert (again.georeference, again.names) == (place, labels.names)
+    wrapped = cf.open_labels(labels.to_xarray(), cf.Scene(np.ones((3, 4, 2)), georeference=place))
+    np.testing.assert_array_equal(wrapped, labels)
+    assert wrapped.names == labels.names
 
 
 @pytest.mark.parametrize("place", PLACES)

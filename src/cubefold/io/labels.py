@@ -39,7 +39,7 @@ def open_labels(
 
     Parameters
     ----------
-    source : path, array of shape (rows, columns), GeoDataFrame, or Labels
+    source : path, array of shape (rows, columns), DataArray, GeoDataFrame, or Labels
         An image, TIFF, ENVI, MATLAB, NumPy or HDF5 file, shapes, ENVI's regions of interest as
         text, or a table of points.
     scene : Scene, path or array, optional
@@ -114,12 +114,23 @@ def _read(
         mask = _read_file(Path(source).expanduser(), scene, variable, encoding, classes)
     elif _is_geoframe(source):
         mask = from_shapes(source, scene, variable, encoding, classes)
+    elif hasattr(source, "expand_dims") and np.ndim(source) in (2, 3):
+        mask = Mask(_from_data_array(source))
     else:
         recall(source)
         mask = Mask(as_labels(source))
     if classes and mask.labels is not source:
         _warn_of_zeros(mask.labels)
     return mask if scene is None else replace(mask, labels=onto_scene(mask.labels, scene))
+
+
+def _from_data_array(array: Any) -> Labels:
+    """As a cube of one band, so that its axes and its place mean what a scene's do."""
+    from cubefold.io.legend import LEGEND_KEY, class_values, parse_legend
+
+    cube = open_scene(array if array.ndim == 3 else array.expand_dims("band"))
+    legend = parse_legend(array.attrs[LEGEND_KEY]) if LEGEND_KEY in array.attrs else ()
+    return Labels(class_values(cube), *legend, georeference=cube.georeference)
 
 
 def _is_geoframe(source: object) -> bool:

@@ -29,7 +29,7 @@ def to_pixels(points: np.ndarray, crs: str | None, place: Georeference) -> np.nd
 
         source, target = (as_crs(each).to_wkt() for each in (crs, place.crs))
         projection = Transformer.from_crs(source, target, always_xy=True)
-        points = np.transpose(projection.transform(points[:, 0], points[:, 1]))
+        points = np.transpose(projection.transform(*points.T.tolist()))
         points[~np.isfinite(points)] = np.nan
     affine = np.reshape(place.transform, (2, 3))
     # Rounding keeps a corner that went through the inverse transform in its own pixel.
@@ -120,15 +120,16 @@ def _warp(labels: Labels, scene: Scene, majority: bool) -> Labels | None:
     source, target = (ours.crs, theirs.crs) if ours.crs and theirs.crs else (_ANY_SYSTEM,) * 2
 
     def warped(codes: np.ndarray, resampling: Resampling) -> np.ndarray:
-        return reproject(
+        reproject(
             codes,
-            np.zeros(scene.size, codes.dtype),
+            out := np.zeros(scene.size, codes.dtype),
             src_transform=Affine(*ours.transform),
             src_crs=as_crs(source),
             dst_transform=Affine(*theirs.transform),
             dst_crs=as_crs(target),
             resampling=resampling,
-        )[0]
+        )
+        return out
 
     # GDAL is exact and quick on small codes: 0 is outside, 1 no-data, and the rest are ranks.
     values = np.r_[0, labels.classes].astype(labels.values.dtype)

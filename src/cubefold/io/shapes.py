@@ -35,9 +35,9 @@ def burn_shapes(
     drawn = reaches & ((values > 0) | shapes.ignored)
     burnt = _burn(geometries[drawn], values[drawn], scene.size)
     if not burnt.any():
+        but = ", but for those to be ignored" * bool(shapes.ignored.any())
         raise CubefoldError(
-            f"{shapes.name}: no shape covers a pixel's centre, but for those to be ignored. "
-            "Draw larger regions."
+            f"{shapes.name}: no shape covers a pixel's centre{but}. Draw larger regions."
         )
     colours = {
         value: shapes.colours[name]

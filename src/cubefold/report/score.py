@@ -121,7 +121,7 @@ class Score(Accuracy):
     def _repr_html_(self) -> str:
         images, colours = self._pictures()
         legend = [(colours[value], self._name(value)) for value in self.classes.tolist() if value]
-        legend += [(colour, verdict) for verdict, colour in AGREEMENT.items()]
+        images["Right in blue, wrong in orange"] = images.pop("Where they agree")
         return notebook_html(repr(self), images, legend)
 
     def _write_page(self, path: Path, output: Output) -> None:
