@@ -100,6 +100,13 @@ def test_labels_with_no_coordinate_system(tmp_path):
         np.testing.assert_array_equal(cf.open_labels(path, SCENE), TRUTH)
 
 
+@pytest.mark.parametrize("down", [1, -1])
+def test_unit_pixels_at_the_origin(down):
+    labels = cf.Labels(TRUTH, georeference=Georeference((1, 0, 0, 0, down, 0), UTM))
+    scene = cf.Scene(np.ones((20, 5, 2)), georeference=Georeference((1, 0, 2, 0, down, 0), UTM))
+    np.testing.assert_array_equal(cf.open_labels(labels, scene), TRUTH[:, 2:7])
+
+
 def test_jpeg_cannot_hold_codes(tmp_path):
     with pytest.raises(cf.CubefoldError, match="JPEG compression"):
         cf.open_labels(saved(tmp_path, TRUTH.astype("u1"), GRID, compress="jpeg"))

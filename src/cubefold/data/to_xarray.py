@@ -27,7 +27,7 @@ def data_array(
         array.coords["band"] = np.arange(1, values.shape[2] + 1)
     if nodata is not None:
         array.rio.write_nodata(nodata, inplace=True)
-    if place is None:
+    if not place:
         return array
     a, b, c, d, e, f = place.transform
     if not (b or d):  # a rotated grid has no axes of its own, and only the transform places it

@@ -33,7 +33,7 @@ def read_image(path: Path) -> Mask:
 def from_raster(stored: Scene, raster: Any, scene: Scene | None, lossy: bool = False) -> Mask:
     """The labels in ``stored``, as far as ``scene`` reaches. A georeferenced file holds codes."""
     stored, path = crop_to(stored, scene), stored.files[0]
-    exact = stored.georeference is not None
+    exact = bool(stored.georeference)
     if exact and lossy:
         raise CubefoldError(
             f"{path} has JPEG compression, which does not keep the classes' codes. "

@@ -135,7 +135,7 @@ def _readings(
     table: Table, kind: str, points: np.ndarray, scene: Scene
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Each way to turn coordinates of this kind into fractional columns and rows."""
-    place = scene.georeference
+    place = scene.georeference or None
     if kind in ("pixels", "either"):
         yield "pixels", points + 1e-6
     if kind == "pixels" or (kind == "either" and place is None):

@@ -119,13 +119,16 @@ def _warp(labels: Labels, scene: Scene, majority: bool) -> Labels | None:
     assert theirs is not None
     source, target = (ours.crs, theirs.crs) if ours.crs and theirs.crs else (_ANY_SYSTEM,) * 2
 
+    # GDAL takes unit pixels at the origin for no georeference, so both grids are moved off it.
+    shift = np.array([0, 0, 0.125, 0, 0, 0.125]) * (source == target)
+
     def warped(codes: np.ndarray, resampling: Resampling) -> np.ndarray:
         reproject(
             codes,
             out := np.zeros(scene.size, codes.dtype),
-            src_transform=Affine(*ours.transform),
+            src_transform=Affine(*ours.transform + shift),
             src_crs=as_crs(source),
-            dst_transform=Affine(*theirs.transform),
+            dst_transform=Affine(*theirs.transform + shift),
             dst_crs=as_crs(target),
             resampling=resampling,
         )

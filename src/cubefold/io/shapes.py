@@ -104,7 +104,7 @@ def _place(shapes: Shapes, scene: Scene) -> tuple[np.ndarray, np.ndarray, str]:
 
 def _readings(shapes: Shapes, points: np.ndarray, scene: Scene) -> Iterator[tuple[np.ndarray, str]]:
     """Each way to turn the coordinates into columns and rows, the likeliest first."""
-    place, crs = scene.georeference, shapes.crs
+    place, crs = scene.georeference or None, shapes.crs
     if shapes.in_pixels:
         yield points, "pixel coordinates"
         return

@@ -167,7 +167,7 @@ def _refuse_shifted(accuracy: Accuracy, mapped: Labels, truth: Labels) -> None:
 
 
 def _pixel_area(georeference: Georeference | None) -> tuple[float | None, str]:
-    if georeference is None:
+    if not georeference:
         return None, ""
     a, b, _, d, e, _ = georeference.transform
     unit = "map units"
