@@ -117,17 +117,6 @@ def test_a_time_series_of_cubes_is_refused(tmp_path):
         cf.open_scene(tmp_path / "x.tif")
 
 
-def test_a_virtual_raster_is_not_followed(tmp_path):
-    create(tmp_path / "real.tif").close()
-    (tmp_path / "x.tif").write_text(
-        '<VRTDataset rasterXSize="21" rasterYSize="37"><VRTRasterBand dataType="UInt16" band="1">'
-        '<SimpleSource><SourceFilename relativeToVRT="1">real.tif</SourceFilename></SimpleSource>'
-        "</VRTRasterBand></VRTDataset>"
-    )
-    with pytest.raises(cf.CubefoldError, match="as TIFF"):
-        cf.open_scene(tmp_path / "x.tif")
-
-
 @pytest.mark.parametrize(("dtype", "nodata"), [("u1", 255), ("i2", -9999), ("f4", np.nan)])
 def test_no_data_in_labels_is_unlabelled(tmp_path, dtype, nodata):
     truth = CUBE[:, :, 0] % 3

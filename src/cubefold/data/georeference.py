@@ -1,6 +1,13 @@
 """Where a scene lies on the ground."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -10,7 +17,39 @@ class Georeference:
     With ``transform = (a, b, c, d, e, f)``, the top-left corner of a pixel lies at
     ``x = a·column + b·row + c`` and ``y = d·column + e·row + f``, as in rasterio.
     ``crs`` is WKT or an authority code such as ``"EPSG:32616"``; None when unknown.
+
+    Attributes
+    ----------
+    control_points : tuple of (column, row, x, y)
+        For a scene that is not on a grid. ``transform`` is then only their best fit.
+    start : (x, y), optional
+        ENVI's place of a subset's first pixel in the whole image, counted from 1.
     """
 
     transform: tuple[float, float, float, float, float, float]
     crs: str | None = None
+    control_points: tuple[tuple[float, ...], ...] = ()
+    start: tuple[float, float] | None = None
+
+    @classmethod
+    def from_control_points(cls, points: ArrayLike, crs: str | None) -> Georeference | None:
+        """From rows of (column, row, x, y); None if they do not span an area."""
+        table = np.reshape(np.asarray(points, np.float64), (-1, 4))
+        table = table[np.isfinite(table).all(axis=1)]
+        pixels = np.column_stack([table[:, :2], np.ones(len(table))])
+        fit, _, rank, _ = np.linalg.lstsq(pixels, table[:, 2:])
+        if rank < 3 or np.linalg.matrix_rank(table[:, 2:] - table[0, 2:]) < 2:
+            return None
+        a, b, c, d, e, f = fit.T.ravel().tolist()
+        return cls((a, b, c, d, e, f), crs, tuple(map(tuple, table.tolist())))
+
+    @property
+    def misfit(self) -> float:
+        """How far ``transform`` misses a control point at most, in pixels."""
+        table, grid = np.reshape(self.control_points, (-1, 4)), np.reshape(self.transform, (2, 3))
+        pixels = (table[:, 2:] - grid[:, 2]) @ np.linalg.pinv(grid[:, :2]).T
+        return float(np.linalg.norm(pixels - table[:, :2], axis=1).max(initial=0))
+
+    def __bool__(self) -> bool:
+        """Whether it has map coordinates, which a subset's ``start`` alone does not give."""
+        return self.start is None or self.transform != IDENTITY or self.crs is not None

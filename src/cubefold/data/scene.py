@@ -260,17 +260,14 @@ class Scene:
         """The same stored values under another list of bad bands; unprepared if that differs."""
         if np.array_equal(good_bands, self.good_bands):
             return self
-        return Scene(
-            self.source,
-            unit=self.unit,
-            raman=self.raman,
-            nodata=self.nodata,
-            good_bands=good_bands,
-            georeference=self.georeference,
-            files=self.files,
-            find_fills=self.find_fills,
-            **self._given,
-        )
+        return self.restated(good_bands=good_bands)
+
+    def restated(self, **changes: Any) -> Scene:
+        """An unprepared scene with the same arguments, but for these."""
+        names = ("source", "unit", "raman", "nodata", "good_bands", "georeference", "files")
+        arguments: dict[str, Any] = {name: getattr(self, name) for name in (*names, "find_fills")}
+        arguments.update(self._given, **changes)
+        return Scene(**arguments)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.read(), dtype=dtype)

@@ -20,7 +20,7 @@ _WORDS = ("rows", "columns", "bands")
 _NAMES = (
     r"[yh]|rows?|lines?|height|lat(itude)?|northing|(down|along)_?track",
     r"[xw]|col(umn)?s?|samples?|width|lon(gitude)?|easting|a?cross_?track",
-    r"[bcsz]|bands?|channels?|wave_?(length|number)s?|wl|wvl|lambda|spectral",
+    r"[bcsz]|bands?|channels?|wave_?(length|number)s?|wl|wvl|lambda|spectral|wavelength_3d|raman_?shifts?|m_?z",
 )
 
 
@@ -48,8 +48,11 @@ def parse_axes(text: str | None, overrules: bool = True) -> UserAxes | None:
 
 
 def axes_from_names(names: Sequence[object]) -> Axes | None:
-    """What the names of three dimensions show. Rows and columns keep their order, as labels do."""
-    roles = _roles(names)
+    return axes_from_roles(_roles(names))
+
+
+def axes_from_roles(roles: Sequence[int | None]) -> Axes | None:
+    """What three dimensions show. Rows and columns keep their order, as labels do."""
     bands = [axis for axis, role in enumerate(roles) if role == 2] or [
         axis for axis, role in enumerate(roles) if role is None
     ]
@@ -86,8 +89,10 @@ def spell(axes: Axes) -> str:
     return ",".join(_WORDS[axes.index(axis)] for axis in range(3))
 
 
+def role_of(name: object) -> int | None:
+    """0 if a dimension's name means rows, 1 for columns and 2 for bands."""
+    return next((role for role in range(3) if re.fullmatch(_NAMES[role], str(name).lower())), None)
+
+
 def _roles(names: Iterable[object]) -> list[int | None]:
-    return [
-        next((role for role in range(3) if re.fullmatch(_NAMES[role], str(name).lower())), None)
-        for name in names
-    ]
+    return list(map(role_of, names))

@@ -2,9 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,25 +16,25 @@ from cubefold.io.axes import (
     BANDS_LAST,
     Axes,
     UserAxes,
-    axes_from_names,
     choose_axes,
+    ignore_axes,
     spell,
     unknown_axes,
 )
+from cubefold.io.cf_values import decoding
 from cubefold.io.formats import SUFFIXES, file_format, reading
 from cubefold.io.legend import LEGEND_KEY, mask_nodata, parse_legend
 from cubefold.io.matlab import list_matlab
+from cubefold.io.named_cubes import describe_cube, orient, spectral_axis, stated_axes, with_cubes
 from cubefold.io.npy import list_npy, list_npz
-from cubefold.io.stored_array import StoredArray
-from cubefold.io.wavelengths import WAVELENGTH_NAME, in_nanometres
+from cubefold.io.stored_array import Arrays, StoredArray
+from cubefold.io.wavelengths import WAVELENGTH_NAME
 from cubefold.messages import notice
 
-CONTAINER_FORMATS = ("matlab", "npy", "npz", "hdf5")
+CONTAINER_FORMATS = ("matlab", "npy", "npz", "hdf5", "netcdf")
 CONTAINER_SUFFIXES = tuple(end for kind in CONTAINER_FORMATS for end in SUFFIXES[kind])
 
 _MAP_NAME = re.compile(r"(^|[^a-z])(gt|gnd|y|roi|map)([^a-z]|$)|label|mask|truth|class|annot")
-
-Arrays = Mapping[str, StoredArray]
 
 
 def list_arrays(source: PathLike) -> dict[str, StoredArray]:
@@ -44,7 +43,11 @@ def list_arrays(source: PathLike) -> dict[str, StoredArray]:
     if kind == "hdf5":
         from cubefold.io.hdf5 import list_hdf5
 
-        return list_hdf5(path)
+        return with_cubes(list_hdf5(path))
+    if kind == "netcdf":
+        from cubefold.io.netcdf3 import list_netcdf3
+
+        return with_cubes(list_netcdf3(path))
     if kind not in CONTAINER_FORMATS:
         raise CubefoldError(f"{path} is not a MATLAB, NumPy or HDF5 file. Save it as one.")
     return {"matlab": list_matlab, "npy": list_npy, "npz": list_npz}[kind](path)
@@ -74,24 +77,36 @@ def choose(
 def cube_names(arrays: Arrays) -> list[str]:
     """The arrays that can be a cube. One of a single band counts only if no other does."""
     names = [name for name, array in arrays.items() if array.is_real and len(array.shape) == 3]
+    helpers = {
+        word
+        for array in arrays.values()
+        for key in ("ancillary_variables", "bounds")
+        for word in str(array.attributes.get(key, "")).split()
+    }
+    names = [name for name in names if name.rpartition("/")[2] not in helpers]
     return [name for name in names if arrays[name].shape[2] > 1] or names
 
 
 def read_cube(path: Path, variable: str | None = None, user: UserAxes | None = None) -> Scene:
     arrays = list_arrays(path)
     wanted = "a cube of real numbers (rows × columns × bands)"
-    name = choose(path, arrays, cube_names(arrays), variable, wanted)
+    cubes = cube_names(arrays)
+    cubes = [choose(path, arrays, cubes, variable, wanted)] if variable else cubes
+    if file_format(path) == "hdf5" and all(len(arrays[name].shape) == 3 for name in cubes):
+        from cubefold.io.hdf5_products import describe_product
+
+        with reading(path, "a cube"):
+            if found := describe_product(path, arrays, cubes, asked=bool(variable)):
+                ignore_axes(path, user)
+                return Scene(**found, files=(path,))
+    name = choose(path, arrays, cubes, variable, wanted)
     cube = arrays[name]
     if not cube.is_real or len(cube.shape) != 3:
         raise CubefoldError(f"{path}: {_listed({name: cube})} is not {wanted}. Pick another.")
-    spectral = [find_wavelengths(arrays, size, beside=name) for size in cube.shape]
-    fitting = [axis for axis in range(3) if spectral[axis] is not None]
+    fitting = [axis for axis in range(3) if spectral_axis(arrays, cube.shape[axis], name)]
     axes = _cube_axes(path, arrays, name, fitting, user)
-    scaling: dict[str, Any] = {
-        role: cube.attributes.get(role) for role in ("nodata", "gain", "offset")
-    }
     with reading(path, "a cube"):
-        return Scene(cube.source(axes), spectral[axes[2]], files=(path,), **scaling)
+        return Scene(**describe_cube(path, arrays, name, axes, turn=True), files=(path,))
 
 
 def read_reference(path: Path, role: str, user: UserAxes | None = None) -> Scene:
@@ -118,10 +133,9 @@ def read_labels(
 ) -> Labels:
     """The map in a container; a scene's ``shape`` narrows the choice."""
     arrays = list_arrays(path)
+    planes = {name: axes for name in arrays if (axes := _plane(arrays, name))}
     flat = {
-        name: array.shape[:2]
-        for name, array in arrays.items()
-        if array.is_real and len(array.shape) > 1 and array.shape[2:] in ((), (1,))
+        name: tuple(arrays[name].shape[axis] for axis in axes[:2]) for name, axes in planes.items()
     }
     fitting = (
         [name for name in flat if shape and flat[name] == shape[:2]]
@@ -131,28 +145,29 @@ def read_labels(
     )
     if variable is None and len(fitting) > 1:
         fitting = [name for name in fitting if is_whole(arrays[name])]
-    array = arrays[
-        choose(path, arrays, fitting, variable, "labels (rows × columns, whole numbers)")
-    ]
-    values = array.load()
+    name = choose(path, arrays, fitting, variable, "labels (rows × columns, whole numbers)")
+    values, place = arrays[name].load(), None
     with reading(path, "labels"):
-        values = mask_nodata(values, array.attributes.get("nodata"))
+        if name in planes:
+            axes, place, window = orient(path, arrays, name, planes[name], turn=True)
+            values = np.atleast_3d(values.transpose(axes))[window]
+            found = decoding(path, values, arrays[name].attributes)
+            values = mask_nodata(found["source"][:, :][:, :, 0], found["nodata"])
         legend = parse_legend(arrays[LEGEND_KEY].load().item()) if LEGEND_KEY in arrays else ()
-    return Labels(values, *legend, files=(path,))
+    return Labels(values, *legend, georeference=place, files=(path,))
+
+
+def _plane(arrays: Arrays, name: str) -> Axes | None:
+    """The order of the axes of an array that has one band."""
+    shape = arrays[name].shape
+    if not arrays[name].is_real or len(shape) not in (2, 3):
+        return None
+    axes = (0, 1) if len(shape) == 2 else stated_axes(arrays, name) or BANDS_LAST
+    return axes if all(shape[axis] == 1 for axis in axes[2:]) else None
 
 
 def find_wavelengths(arrays: Arrays, count: int, beside: str = "") -> np.ndarray | None:
-    """A vector of ``count`` values that is named like wavelengths, the nearest to an array."""
-    own = arrays[beside].attributes if beside else {}
-    if np.size(own.get("wavelengths", ())) == count:
-        return in_nanometres(own["wavelengths"], str(own.get("units", "")))
-    group = re.split(r"[./]", beside)[:-1]
-    for name in sorted(arrays, key=lambda name: re.split(r"[./]", name)[:-1] != group):
-        array, match = arrays[name], WAVELENGTH_NAME.fullmatch(re.split(r"[./]", name)[-1].lower())
-        if match and array.is_real and np.prod(array.shape) == count and count in array.shape:
-            unit = array.attributes.get("units") or match["unit"] or ""
-            return in_nanometres(array.load(), str(unit))
-    return None
+    return spectral_axis(arrays, count, beside).get("wavelengths")
 
 
 def is_whole(array: StoredArray) -> bool:
@@ -170,7 +185,7 @@ def _cube_axes(
     ``fitting`` are the axes that have as many entries as a vector of wavelengths.
     """
     shape = arrays[name].shape
-    named = axes_from_names(arrays[name].attributes.get("dimensions", ()))
+    named = stated_axes(arrays, name)
     stated = named or (BANDS_AT[fitting[0]] if len(fitting) == 1 else None)
     if axes := choose_axes(path, user, stated):
         if axes == stated != BANDS_LAST:

@@ -126,7 +126,8 @@ def is_path(source: Any) -> bool:
 
 
 def is_frame(source: Any) -> bool:
-    return hasattr(source, "columns") and hasattr(source, "to_numpy")
+    # A DataArray has an attribute for each of its dimensions, which may be called "columns".
+    return hasattr(type(source), "columns") and hasattr(source, "to_numpy")
 
 
 def _is_vector(labels: Any) -> bool:

@@ -15,12 +15,13 @@ from cubefold.errors import CubefoldError
 from cubefold.io import envi_files
 from cubefold.io.axes import UserAxes, ignore_axes
 from cubefold.io.envi_header import Header, format_header, read_header
-from cubefold.io.envi_map import georeference_fields, read_georeference
-from cubefold.io.formats import reading
+from cubefold.io.envi_map import check_start, georeference_fields, read_georeference
+from cubefold.io.formats import reading, recognise
+from cubefold.io.gdal import open_raster
 from cubefold.io.legend import class_values, colour_table, compact
 from cubefold.io.outputs import Output
 from cubefold.io.sources import Unpacked, fill_from_stream, mapped
-from cubefold.io.wavelengths import from_band_names, in_nanometres
+from cubefold.io.wavelengths import from_band_names, in_nanometres, unit_of
 from cubefold.messages import warn
 
 _TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
@@ -34,10 +35,12 @@ def read_cube(path: Path, user: UserAxes | None = None) -> Scene:
     return _open(path)[1]
 
 
-def read_labels(path: Path) -> Labels:
+def read_labels(path: Path, scene: Scene | None = None) -> Labels:
     """Open a one-band file, with the names and colours of a classification."""
-    header, scene = _open(path)
-    values = class_values(scene)
+    header, raster = _open(path)
+    if scene is not None:
+        check_start(header, raster.georeference, scene)
+    values = class_values(raster)
     names = {
         value: name
         for value, name in enumerate(header.items("class names"))
@@ -45,7 +48,7 @@ def read_labels(path: Path) -> Labels:
     }
     lookup = header.numbers("class lookup")
     table = [] if lookup is None else lookup[: len(lookup) // 3 * 3].reshape(-1, 3).tolist()
-    labels = Labels(values, names, georeference=scene.georeference, files=scene.files)
+    labels = Labels(values, names, georeference=raster.georeference, files=raster.files)
     for value in sorted({*labels.classes.tolist(), *names}):
         if value < len(table) and all(0 <= level <= 255 for level in table[value]):
             red, green, blue = map(int, table[value])
@@ -95,21 +98,43 @@ def write_features(
 
 def _open(path: Path) -> tuple[Header, Scene]:
     is_header = path.suffix.lower() == ".hdr"
-    header = read_header(path if is_header else envi_files.find_header(path))
-    source, data = _stored_values(header, None if is_header else path)
+    try:
+        header = read_header(path if is_header else envi_files.find_header(path))
+    except CubefoldError:
+        if is_header or not _is_raster(path):
+            raise
+        return Header("", path), _read_raster(path)
+    source, data, place = _stored_values(header, None if is_header else path)
     bands = source.shape[2]
     return header, Scene(
         source,
         _wavelengths(header, bands),
+        unit=unit_of(header.text("wavelength units")),
         nodata=header.number("data ignore value"),
         good_bands=header.numbers("bbl", bands),
-        georeference=read_georeference(header, data),
+        georeference=place or read_georeference(header, data),
         files=(path, data if is_header else header.path),
         **_scaling(header, bands),
     )
 
 
-def _stored_values(header: Header, data: Path | None) -> tuple[Source, Path]:
+def _is_raster(path: Path) -> bool:
+    """Whether GDAL knows a file that has no ENVI header."""
+    try:
+        with open_raster(path, None) as raster:
+            return raster.driver != "ENVI"
+    except CubefoldError:
+        return False
+
+
+def _read_raster(path: Path) -> Scene:
+    from cubefold.io import rasters
+
+    return rasters.read_cube(path)
+
+
+def _stored_values(header: Header, data: Path | None) -> tuple[Source, Path, Georeference | None]:
+    """The values and their file, with the georeference if that file has its own."""
     kind = header.text("file type").lower()
     if any(word in kind for word in ("tiff", "library", "meta", "hdf")):
         raise CubefoldError(
@@ -128,12 +153,17 @@ def _stored_values(header: Header, data: Path | None) -> tuple[Source, Path]:
     offset = header.whole("header offset", 0)
     size = offset + math.prod(shape) * dtype.itemsize
     data = data or envi_files.find_data(header.path, size)
+    # ENVI also writes a header beside the files of other programs, whose values are not bare.
+    if recognise(data, tests=False).name == "gdal":
+        if (raster := _read_raster(data)).source.shape != shape:
+            raise CubefoldError(f"{header.path} does not describe {data}. Open that file itself.")
+        return raster.source, data, raster.georeference
     if envi_files.is_gzip(data, size, header.word("file compression", "0") != "0"):
         envi_files.check_gzip_size(data, size)
         fill = partial(_unzip, data.absolute(), offset, dtype, order)
-        return Unpacked(data, shape, dtype, shape[0], fill), data
+        return Unpacked(data, shape, dtype, shape[0], fill), data, None
     envi_files.check_size(data, offset, stored_shape, dtype.itemsize)
-    return mapped(data, dtype, offset, stored_shape, tuple(map(order.index, range(3)))), data
+    return mapped(data, dtype, offset, stored_shape, tuple(map(order.index, range(3)))), data, None
 
 
 def _dtype(header: Header) -> np.dtype:

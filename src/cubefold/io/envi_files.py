@@ -9,7 +9,17 @@ from cubefold.errors import CubefoldError
 from cubefold.io.formats import SUFFIXES, first_bytes, format_by_name, reading, require_length
 from cubefold.messages import warn
 
-_DATA_SUFFIXES = {".float", ".cube", ".bin", ".envi", ".cls", ".gz", *SUFFIXES["envi"]}
+_DATA_SUFFIXES = {
+    ".float",
+    ".cube",
+    ".bin",
+    ".envi",
+    ".cls",
+    ".gz",
+    ".flt",
+    ".pix",
+    *SUFFIXES["envi"],
+}
 _SIDE_SUFFIXES = {".hdr", ".sta", ".enp", ".ovr", ".aux", ".xml", ".prj", ".roi", ".log", ".bak"}
 _BEST_GZIP_RATIO = 1032
 
@@ -22,8 +32,8 @@ def find_header(data: Path) -> Path:
         if headers := [path for path in found if path.name.lower() == exact.name.lower()]:
             return headers[0]
     raise CubefoldError(
-        f"{data} is in no format that cubefold knows (ENVI, TIFF, MATLAB, NumPy, HDF5). If it "
-        f"is ENVI data, put its header {plain.stem}.hdr beside it."
+        f"{data} is in no format that cubefold knows (ENVI, TIFF, MATLAB, NumPy, HDF5, netCDF, "
+        f"or a raster of GDAL's). If it is ENVI data, put its header {plain.stem}.hdr beside it."
     )
 
 
@@ -51,7 +61,7 @@ def data_candidates(header: Path, size: int | None = None) -> list[Path]:
         for path in _named_like(header, stem)
         if re.fullmatch(r"(\.[^.]+)?(\.gz)?", path.name.lower()[len(stem) :])
         and path.suffix.lower() not in _SIDE_SUFFIXES
-        and format_by_name(path) in (None, "envi")
+        and format_by_name(path) in (None, "envi", "gdal")
         and (path.name.lower() == stem or not path.with_name(f"{path.name}.hdr").is_file())
     ]
     # "Scan.hdr" prefers "Scan.img" to "scan.img", where a disk tells them apart.

@@ -17,7 +17,7 @@ SUFFIXES = {entry.name: entry.suffixes for entry in reversed(_PLAIN)}
 TOO_LARGE = "If it is not damaged, save it as ENVI or .npy, which are read piece by piece."
 
 
-def recognise(source: PathLike) -> Format:
+def recognise(source: PathLike, tests: bool = True) -> Format:
     """By a format's own test, else by the contents, else by the name.
 
     Cameras give ENVI data any extension, so that is the default.
@@ -28,7 +28,7 @@ def recognise(source: PathLike) -> Format:
             raise CubefoldError(f"There is no file {path}. Check its name and folder.")
         if not (start := first_bytes(path, 64)):
             raise CubefoldError(f"{path} is empty. Copy or export it again.")
-    for entry in FORMATS:
+    for entry in FORMATS if tests else ():
         if entry.folder == is_folder and entry.passes_test(path, start):
             return entry
     for entry in _PLAIN:

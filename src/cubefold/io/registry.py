@@ -89,8 +89,35 @@ _CONTAINER: dict[str, Any] = {
     "is_set": "sample_arrays:holds_samples",
 }
 
+_GDAL: dict[str, Any] = {"cube": "rasters:read_cube", "labels": "rasters:read_labels"}
+_ENMAP: dict[str, Any] = {"test": "product_names:enmap_metadata", "cube": "enmap:read_cube"}
+
 FORMATS = (
     # Cubes
+    Format("enmap", "an EnMAP product", **_ENMAP),
+    Format("enmap", "an EnMAP product", folder=True, **_ENMAP),
+    Format(
+        "bands",
+        "a folder of bands",
+        test="product_names:band_files",
+        folder=True,
+        cube="band_files:read_folder",
+        samples="image_folder:read_image_folder",
+    ),
+    Format(
+        "gdal",
+        "a raster",
+        (".hdr", ".bsq", ".bil", ".bip", ".flt"),
+        test="product_names:has_esri_header",
+        **_GDAL,
+    ),
+    Format(
+        "gdal",
+        "a raster",
+        (".vrt", ".jp2", ".j2k", ".pix", ".ntf", ".nitf", ".ers", ".rst", ".kea", ".sdat"),
+        (b"<VRTDataset", b"\0\0\0\x0cjP  ", b"PCIDSK  ", b"EHFA_HEADER_TAG", b"NITF0"),
+        **_GDAL,
+    ),
     Format(
         "envi",
         "an ENVI file",
@@ -112,8 +139,13 @@ FORMATS = (
     Format("npy", "a NumPy file", (".npy",), (b"\x93NUMPY",), **_CONTAINER),
     Format("npz", "a NumPy file", (".npz",), **_CONTAINER),
     Format(
-        "hdf5", "an HDF5 file", (".h5", ".hdf5", ".he5", ".nc"), (b"\x89HDF\r\n",), **_CONTAINER
+        "hdf5",
+        "an HDF5 file",
+        (".h5", ".hdf5", ".he5", ".nc", ".nc4"),
+        (b"\x89HDF\r\n",),
+        **_CONTAINER,
     ),
+    Format("netcdf", "a netCDF file", (), (b"CDF\1", b"CDF\2", b"CDF\5"), **_CONTAINER),
     # Labels
     Format(
         "image",

@@ -1,6 +1,7 @@
 """Open a cube, whatever its format."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +32,9 @@ def open_scene(source: SceneLike, variable: str | None = None, *, axes: str | No
 
     Parameters
     ----------
-    source : path, array of shape (rows, columns, bands), or Scene
-        ENVI (the header or the data file), TIFF, MATLAB, ``.npy``, ``.npz`` or HDF5.
+    source : path, list of paths, array of shape (rows, columns, bands), DataArray or Scene
+        ENVI (the header or the data file), TIFF, MATLAB, NumPy, HDF5, netCDF, a raster that GDAL
+        reads, or a sensor's product. A folder or a list has a file for each band.
     variable : str, optional
         Which array to take from a file that holds several cubes, such as ``"scan.cube"``.
     axes : str, optional
@@ -43,6 +45,18 @@ def open_scene(source: SceneLike, variable: str | None = None, *, axes: str | No
     if isinstance(source, Scene):
         recall(source)
         return source
+    if _is_xarray(source):
+        from cubefold.io.data_arrays import read_data_array
+
+        return read_data_array(source, variable, user)
+    if (
+        isinstance(source, list | tuple)
+        and source
+        and all(isinstance(each, str | os.PathLike) for each in source)
+    ):
+        from cubefold.io.band_files import read_list
+
+        return read_list([Path(each).expanduser() for each in source])
     if not isinstance(source, str | os.PathLike):
         return Scene(_bands_last(source, user))
     path = Path(source).expanduser()
@@ -51,9 +65,10 @@ def open_scene(source: SceneLike, variable: str | None = None, *, axes: str | No
     except CubefoldError:
         if variable is None and _is_sample_set(path):
             raise CubefoldError(
-                f"{path} is {'a folder, which can only be ' if path.is_dir() else ''}a set of "
-                "samples, not a cube. Open it with open_samples, or give it to fit, transform, "
-                "predict or compare."
+                f"{path} is a set of samples, not a cube. Open it with open_samples, or give it to "
+                "fit, transform, predict or compare."
+                + " A folder of bands has names such as B01.tif or 450nm.png."
+                * path.is_dir()
             ) from None
         raise
 
@@ -66,12 +81,21 @@ def open_reference(source: SceneLike | None, role: str, *, axes: str | None = No
     user = parse_axes(axes, overrules=False)
     if source is None or isinstance(source, Scene):
         return source
+    if _is_xarray(source) and getattr(source, "ndim", 3) > 2:
+        from cubefold.io.data_arrays import read_data_array
+
+        return read_data_array(source, None, user)
     if not isinstance(source, str | os.PathLike):
         return _bands_last(source, user)
     path = Path(source).expanduser()
     if file_format(path) in containers.CONTAINER_FORMATS:
         return containers.read_reference(path, role, user)
     return with_assumptions(_read)(path, None, user)
+
+
+def _is_xarray(source: object) -> bool:
+    xarray = sys.modules.get("xarray")
+    return xarray is not None and isinstance(source, xarray.DataArray | xarray.Dataset)
 
 
 def _bands_last(array: Any, user: UserAxes | None) -> Any:

@@ -1,7 +1,6 @@
 """TIFF cubes, labels and outputs. GDAL reads and writes the georeference and other tags."""
 
 import io
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from cubefold.arrays.blocks import CACHE_BYTES
 from cubefold.data.georeference import Georeference
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
+from cubefold.io import rasters
 from cubefold.io.axes import UserAxes
 from cubefold.io.gdal import as_crs, georeference_of, open_dataset, open_raster
 from cubefold.io.legend import (
@@ -27,17 +27,32 @@ from cubefold.io.legend import (
 )
 from cubefold.io.masks import Mask, from_greys, from_palette, from_picture
 from cubefold.io.tiff_pages import GDAL_TAGS, Structure, read_structure
-from cubefold.io.wavelengths import from_band_names, in_nanometres
+from cubefold.io.vrt import local_sources
 
-_SIDE_FILES = ("{name}.aux.xml", "{stem}.tfw", "{stem}.tifw", "{stem}.wld")
+_SIDE_FILES = (
+    "{name}.aux.xml",
+    "{stem}.tfw",
+    "{stem}.tifw",
+    "{stem}.wld",
+    "{name}.msk",
+    "{name}.MSK",
+)
 
 
 def read_cube(path: Path, user: UserAxes | None = None) -> Scene:
     structure = read_structure(path, user)
-    if structure.has_gdal_tags or _side_files(path):
-        with open_raster(path) as raster:
+    source, stated = structure.source, structure.spectral_axis
+    if not (side_files := _side_files(path)) and not structure.has_gdal_tags:
+        return Scene(source, **stated, files=(path,))
+    if any(file.suffix.lower() == ".msk" for file in side_files):
+        local_sources(path)
+    with open_raster(path) as raster:
+        if (raster.height, raster.width, raster.count) != source.shape:  # a stack of pages
             return _scene(path, structure, raster)
-    return Scene(structure.source, structure.wavelengths, files=(path,))
+        described = rasters.describe(path, source, raster)
+    if described["source"].shape != source.shape:  # without its alpha band
+        stated = {}
+    return Scene(**stated | described, files=(path, *side_files))
 
 
 def read_mask(path: Path) -> Mask:
@@ -106,8 +121,15 @@ def _create(
 ) -> Iterator[Any]:
     """GDAL writes into memory, as it would not tell of a full disk."""
     from rasterio import Affine, MemoryFile
+    from rasterio.control import GroundControlPoint
+    from rasterio.crs import CRS
 
-    if place is not None:
+    if place and place.control_points:
+        points = [
+            GroundControlPoint(row, column, x, y) for column, row, x, y in place.control_points
+        ]
+        options |= {"gcps": points, "crs": as_crs(place.crs) if place.crs else CRS()}
+    elif place:
         options |= {"transform": Affine(*place.transform), "crs": place.crs and as_crs(place.crs)}
     height, width, count = values.shape
     size = {"height": height, "width": width, "count": count, "dtype": values.dtype.name}
@@ -123,29 +145,11 @@ def _side_files(path: Path) -> list[Path]:
 
 
 def _scene(path: Path, structure: Structure, raster: Any) -> Scene:
-    source = structure.source
-    is_stack = (raster.height, raster.width, raster.count) != source.shape
-    own = None if is_stack else _wavelengths(raster)
-    scaled = not is_stack and (set(raster.scales) != {1} or any(raster.offsets))
+    """The stored values, with no band left out."""
     return Scene(
-        source,
-        structure.wavelengths if own is None else own,
+        structure.source,
+        **structure.spectral_axis,
         nodata=raster.nodata,
-        gain=raster.scales if scaled else None,
-        offset=raster.offsets if scaled else None,
         georeference=georeference_of(raster),
         files=(path, *_side_files(path)),
     )
-
-
-def _wavelengths(raster: Any) -> np.ndarray | None:
-    """From the tags that GDAL copies out of an ENVI header, else from the bands' names."""
-    for domain, key, unit in ((None, "wavelength", ""), ("IMAGERY", "central_wavelength_um", "um")):
-        tags = [
-            {name.lower(): text for name, text in raster.tags(band, ns=domain).items()}
-            for band in raster.indexes
-        ]
-        if all(re.fullmatch(r"\d+\.?\d*([eE][-+]?\d+)?", band.get(key, "")) for band in tags):
-            stated = tags[0].get("wavelength_units") or raster.tags().get("wavelength_units", "")
-            return in_nanometres([float(band[key]) for band in tags], unit or stated)
-    return from_band_names(raster.descriptions, raster.count)

@@ -2,7 +2,6 @@
 
 import logging
 import operator
-import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import tifffile
 
 from cubefold.arrays.blocks import CACHE_BYTES
@@ -27,10 +25,12 @@ from cubefold.io.axes import (
     unknown_axes,
 )
 from cubefold.io.formats import reading
+from cubefold.io.ome import ome_wavelengths
+from cubefold.io.raster_tags import from_names
 from cubefold.io.sources import mapped
 from cubefold.io.tiff_segments import unpack_pages
-from cubefold.io.wavelengths import WAVELENGTH_NAME, from_band_names, in_nanometres
-from cubefold.messages import notice
+from cubefold.io.wavelengths import WAVELENGTH_NAME, in_nanometres, unit_of
+from cubefold.messages import notice, warn
 
 # Pixel scale, tie points, transformation, GeoTIFF keys, and GDAL's metadata and no-data value.
 GDAL_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)
@@ -41,8 +41,10 @@ _PADDING_BYTES = 64
 
 @dataclass(frozen=True)
 class Structure:
+    """``spectral_axis`` holds a Scene's ``wavelengths`` and ``unit``, or nothing."""
+
     source: Source
-    wavelengths: np.ndarray | None
+    spectral_axis: dict[str, Any]
     lossy: bool
     has_gdal_tags: bool
 
@@ -53,14 +55,11 @@ def read_structure(path: Path, user: UserAxes | None = None, is_map: bool = Fals
         parts = _band_series(path, tiff)
         first, shape = parts[0].keyframe, _stored_shape(path, parts)
         axes = _page_axes(first) if is_map else _cube_axes(path, parts, shape, user)
-        wavelengths = _saved_wavelengths(tiff, shape[axes[2]])
-        if wavelengths is None:
-            wavelengths = from_band_names(_page_names(tiff), shape[axes[2]])
         return Structure(
             _source(path, parts, axes),
-            wavelengths,
+            _saved_wavelengths(tiff, shape[axes[2]]) or _page_wavelengths(tiff, shape[axes[2]]),
             lossy="JPEG" in tifffile.COMPRESSION(first.compression).name,
-            has_gdal_tags=any(code in first.tags for code in GDAL_TAGS),
+            has_gdal_tags=any(code in first.tags for code in GDAL_TAGS) or any(first.extrasamples),
         )
 
 
@@ -134,7 +133,7 @@ def _array_axes(page: Any, letters: str, shape: tuple[int, ...]) -> Axes | None:
     if "axes" in tiff.shaped_metadata[0] and letters.count("Y") == letters.count("X") == 1:
         rows, columns = letters.index("Y"), letters.index("X")
         return rows, columns, 3 - rows - columns
-    fitting = [axis for axis in range(3) if _saved_wavelengths(tiff, shape[axis]) is not None]
+    fitting = [axis for axis in range(3) if _saved_wavelengths(tiff, shape[axis])]
     if len(fitting) == 1:
         return BANDS_AT[fitting[0]]
     # Channels were asked for, except that tifffile calls any first axis of 3 or 4 colours.
@@ -221,17 +220,25 @@ def _has_wiped_end(tiff: tifffile.TiffFile) -> bool:
     return not any(block.strip(b"\0") for block in iter(lambda: file.read(CACHE_BYTES), b""))
 
 
-def _page_names(tiff: tifffile.TiffFile) -> list[str]:
-    if tiff.is_ome:
-        return re.findall(r'<(?:\w+:)?Channel\b[^>]*?\bName="([^"]*)"', tiff.ome_metadata or "")
-    return list((tiff.imagej_metadata or {}).get("Labels", []))
+def _page_wavelengths(tiff: tifffile.TiffFile, count: int) -> dict[str, Any]:
+    if not tiff.is_ome:
+        return from_names(list((tiff.imagej_metadata or {}).get("Labels", [])), count)
+    try:
+        return ome_wavelengths(tiff.ome_metadata or "", count)
+    except (SyntaxError, ValueError):
+        warn(f"{tiff.filename}: its OME-XML cannot be read, so the scene has no wavelengths.")
+        return {}
 
 
-def _saved_wavelengths(tiff: tifffile.TiffFile, count: int) -> np.ndarray | None:
+def _saved_wavelengths(tiff: tifffile.TiffFile, count: int) -> dict[str, Any]:
     """A list of ``count`` wavelengths in the metadata of an array that tifffile saved."""
     for key, values in (tiff.shaped_metadata or ({},))[0].items():
         match = WAVELENGTH_NAME.fullmatch(key.lower())
         is_numbers = isinstance(values, list) and all(isinstance(v, int | float) for v in values)
         if match and is_numbers and len(values) == count:
-            return in_nanometres(values, match["unit"] or "")
-    return None
+            unit = match["unit"] or ""
+            return {
+                "wavelengths": in_nanometres(values, unit),
+                "unit": unit_of(unit) or unit_of(key),
+            }
+    return {}

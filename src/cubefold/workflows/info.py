@@ -16,17 +16,19 @@ from cubefold.errors import CubefoldError
 from cubefold.io import containers
 from cubefold.io.atomic import PathLike
 from cubefold.io.dataset import Reading
-from cubefold.io.formats import file_format
+from cubefold.io.formats import recognise
 from cubefold.io.labels import open_labels
 from cubefold.io.outputs import Output
 from cubefold.io.samples import is_sample_set, open_samples
 from cubefold.io.scenes import SceneLike, open_scene
+from cubefold.io.views import sliced
 from cubefold.io.writers import write_picture
 from cubefold.messages import collecting
 
 Description = dict[str, Any]
 
 _MOST_BLOCKS = 512
+_MOST_DECODED = 2**24
 _SATURATED_SHARE = 0.01
 _FULL_SCALES = {2**bits - 1 for bits in (8, 10, 12, 14, 15, 16)}
 
@@ -73,7 +75,7 @@ def _describe(
     variable = reading.variable
     if path.suffix.lower() == ".cubefold" and not (preview or scene):
         return {"file": str(path), "format": "cubefold", **_of_model(path)}
-    kind = "folder" if path.is_dir() else file_format(path)
+    kind = recognise(path).name
     arrays = containers.list_arrays(path) if kind in containers.CONTAINER_FORMATS else {}
     if scene is None and (kind == "shapes" or is_sample_set(path, variable)):
         if preview:
@@ -88,7 +90,7 @@ def _describe(
         )
         facts = _of_labels(found) if isinstance(found, Labels) else _of_cube(found, arrays)
         if preview:
-            picture = paint(found) if isinstance(found, Labels) else false_colour(found)
+            picture = paint(found) if isinstance(found, Labels) else false_colour(_screened(found))
             inputs = (*found.files, *(cube.files if cube else ()))
             write_picture(preview, picture, Output("preview", inputs, overwrite))
     if len(arrays) > 1:
@@ -112,7 +114,21 @@ def _open(path: Path, kind: str, arrays: containers.Arrays, reading: Reading) ->
         corner = np.nan_to_num(cube.read(slice(256)))
         if (corner == corner.round()).all() and corner.min() >= 0:
             return open_labels(path)
+    return cube
+
+
+def _screened(cube: Scene) -> Scene:
+    """With no labels to make them a class, flat spectra are fills."""
     return cube.keeping(cube.flat_classes(Labels(np.zeros(cube.size, bool))))
+
+
+def _affordable(cube: Scene) -> Scene:
+    """Rows that are spread over a cube which must be decoded would touch all its blocks."""
+    rows, columns, bands = cube.source.shape
+    count = max(1, _MOST_DECODED // (columns * bands))
+    if isinstance(cube.source, np.ndarray) or count >= rows:
+        return cube
+    return cube.restated(source=sliced(cube.source, slice(top := (rows - count) // 2, top + count)))
 
 
 def _of_model(path: Path) -> Description:
@@ -130,8 +146,9 @@ def _of_model(path: Path) -> Description:
     }
 
 
-def _of_cube(scene: Scene, arrays: containers.Arrays) -> Description:
-    rows, columns, bands = scene.shape
+def _of_cube(cube: Scene, arrays: containers.Arrays) -> Description:
+    scene = _screened(_affordable(cube))
+    (rows, columns), bands = cube.size, scene.shape[2]
     facts = {
         "kind": "cube",
         "shape": [rows, columns, bands],
@@ -229,7 +246,10 @@ def _classes(labels: Labels) -> list[Description]:
 
 
 def _of_place(place: Georeference | None) -> Description | None:
-    return {"crs": place.crs, "transform": list(place.transform)} if place else None
+    if not place:
+        return None
+    points = {"control_points": len(place.control_points)} if place.control_points else {}
+    return {"crs": place.crs, "transform": list(place.transform), **points}
 
 
 def _listed(values: np.ndarray | None) -> list[float | str | None] | None:
