@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import rasterio
+import rioxarray
 from rasterio import Affine
 from rasterio.vrt import WarpedVRT
 from rasterio.warp import Resampling, transform
@@ -105,6 +106,23 @@ def test_unit_pixels_at_the_origin(down):
     labels = cf.Labels(TRUTH, georeference=Georeference((1, 0, 0, 0, down, 0), UTM))
     scene = cf.Scene(np.ones((20, 5, 2)), georeference=Georeference((1, 0, 2, 0, down, 0), UTM))
     np.testing.assert_array_equal(cf.open_labels(labels, scene), TRUTH[:, 2:7])
+
+
+def test_a_data_array_is_placed_by_its_coordinates(tmp_path):
+    path = saved(tmp_path, np.where(TRUTH, TRUTH, 9)[::2, ::2], grid_of(2), nodata=9)
+    with rioxarray.open_rasterio(path) as array:
+        for form in (array, array[0].sortby("y"), array[0].T):
+            np.testing.assert_array_equal(cf.open_labels(form, SCENE), TRUTH)
+
+
+def test_control_points_that_no_grid_fits_get_a_warning(tmp_path):
+    corners = [(c, r, 5e5 + 30 * c + c * r / 2, 4e6 - 30 * r) for c in (0, 24) for r in (0, 20)]
+    scene = cf.Scene(
+        np.ones((20, 24, 2)), georeference=Georeference.from_control_points(corners, UTM)
+    )
+    cf.open_labels(cf.Labels(TRUTH, georeference=scene.georeference), scene)
+    with pytest.warns(cf.CubefoldWarning, match="misses its control points"):
+        cf.open_labels(saved(tmp_path, TRUTH, GRID), scene)
 
 
 def test_jpeg_cannot_hold_codes(tmp_path):

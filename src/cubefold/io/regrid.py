@@ -24,6 +24,7 @@ def to_pixels(points: np.ndarray, crs: str | None, place: Georeference) -> np.nd
 
     If either side states no system, they are taken to have the same.
     """
+    _warn_of_misfit(place)
     if crs and place.crs and crs != place.crs:
         from pyproj import Transformer  # rasterio would fail for all points if one is too far
 
@@ -39,7 +40,7 @@ def to_pixels(points: np.ndarray, crs: str | None, place: Georeference) -> np.nd
 def onto_scene(labels: Labels, scene: Scene) -> Labels:
     """The labels on the scene's grid. Unless both are georeferenced, they must be on it already."""
     ours, theirs = labels.georeference, scene.georeference
-    if not (ours and theirs):
+    if not (ours and theirs) or (ours == theirs and labels.shape == scene.size):
         labels.check_covers(scene.shape, scene.name)
         return labels
     fits, outline = labels.shape == scene.size, _outline(scene.size)
@@ -83,6 +84,14 @@ def crop_to(raster: Scene, scene: Scene | None) -> Scene:
     )
 
 
+def _warn_of_misfit(place: Georeference) -> None:
+    if place.misfit > 1:
+        warn(
+            f"Labels were placed by a grid that misses its control points by up to "
+            f"{place.misfit:.1f} pixels. For an exact fit, rectify the image with gdalwarp first."
+        )
+
+
 def _outline(size: tuple[int, ...]) -> np.ndarray:
     """Three corners, then points all over: straight edges bend in another projection."""
     steps = np.linspace(0, 1, 21)
@@ -96,6 +105,7 @@ def _to_map(pixels: np.ndarray, place: Georeference) -> np.ndarray:
 
 
 def _in_pixels_of(target: Georeference, pixels: np.ndarray, source: Georeference) -> np.ndarray:
+    _warn_of_misfit(source)
     return to_pixels(_to_map(pixels, source), source.crs, target)
 
 
