@@ -6,21 +6,28 @@ import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks, require_memory
 from cubefold.arrays.order import cap_classes
+from cubefold.data.display import false_colour
 from cubefold.data.georeference import Georeference
 from cubefold.data.labels import Labels, as_labels
 from cubefold.data.nodata import Fills, Kept, empty_bands, sample_places
+from cubefold.data.notebook import notebook_html, thinning
 from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Bands, Preparation, choose_bands
 from cubefold.data.preprocessing.steps import Steps, spelt_out
+from cubefold.data.to_xarray import data_array
+from cubefold.data.units import checked_unit
 from cubefold.errors import CubefoldError
 from cubefold.messages import notice, under, warn
+
+if TYPE_CHECKING:
+    from xarray import DataArray
 
 
 class Source(Protocol):
@@ -43,6 +50,10 @@ class Scene:
     ----------
     source : array of shape (rows, columns, stored bands), or a lazy reader
     wavelengths : array with one value for each stored band, optional
+    unit : {"nm", "cm-1", "m/z"}, optional
+        That of the wavelengths, if it is known.
+    raman : bool
+        Whether the wavenumbers are Raman shifts, which stand for no wavelength.
     nodata : number, optional
         The stored value that reads as NaN.
     gain, offset : number, or array with one value for each stored band, optional
@@ -68,6 +79,8 @@ class Scene:
         source: Source | ArrayLike,
         wavelengths: ArrayLike | None = None,
         *,
+        unit: str | None = None,
+        raman: bool = False,
         nodata: float | None = None,
         gain: ArrayLike | None = None,
         offset: ArrayLike | None = None,
@@ -79,6 +92,8 @@ class Scene:
         self.files, self.find_fills = files, find_fills
         self._fills: list[Fills] = []  # shared with its prepared copies
         self.source = _as_source(source, self.name)
+        self.unit = None if wavelengths is None else checked_unit(unit, self.name)
+        self.raman = raman and self.unit == "cm-1"
         self.nodata = nodata
         self.georeference = georeference
         self.good_bands = np.ones(self.source.shape[2], bool)
@@ -133,7 +148,7 @@ class Scene:
 
     @property
     def wavelengths(self) -> np.ndarray | None:
-        """In nm where the file gives a unit of length, else as given; None if absent."""
+        """In ``unit``, or as the file gives them if it names none; None if absent."""
         return self.preparation.wavelengths_from(self._wavelengths)
 
     def read(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
@@ -261,15 +276,39 @@ class Scene:
         """The same stored values under another list of bad bands; unprepared if that differs."""
         if np.array_equal(good_bands, self.good_bands):
             return self
-        return Scene(
-            self.source,
-            nodata=self.nodata,
-            good_bands=good_bands,
-            georeference=self.georeference,
-            files=self.files,
-            find_fills=self.find_fills,
-            **self._given,
-        )
+        return self.restated(good_bands=good_bands)
+
+    def restated(self, **changes: Any) -> Scene:
+        """An unprepared scene with the same arguments, but for these."""
+        names = ("source", "unit", "raman", "nodata", "good_bands", "georeference", "files")
+        arguments: dict[str, Any] = {name: getattr(self, name) for name in (*names, "find_fills")}
+        arguments.update(self._given, **changes)
+        return Scene(**arguments)
+
+    def to_xarray(self, values: ArrayLike | None = None) -> DataArray:
+        """The cube as ``(band, y, x)`` with its wavelengths and georeference, for rioxarray.
+
+        Parameters
+        ----------
+        values : array of shape (rows, columns) or (rows, columns, n), optional
+            What to put on the scene's grid in place of the cube, such as its features.
+        """
+        given = self.read() if values is None else np.asarray(values)
+        if given.shape[:2] != self.size or given.ndim > 3:
+            raise CubefoldError(
+                f"These values have shape {given.shape}. Give an array with the rows and columns "
+                f"of {self.name}, {self.size}, first."
+            )
+        nodata = np.nan if given.dtype.kind == "f" else None
+        array = data_array(given, self.georeference, "cube" if values is None else "values", nodata)
+        if values is None and self.wavelengths is not None:
+            unit = {"units": self.unit} if self.unit else {}
+            array.coords["wavelength"] = ("band", self.wavelengths, unit)
+        return array
+
+    def _repr_html_(self) -> str:
+        picture = false_colour(self, step=thinning(self.size))
+        return notebook_html(repr(self), {"False colour": picture})
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.read(), dtype=dtype)
