@@ -47,7 +47,9 @@ def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Type", facts["dtype"]
     if "wavelengths" in facts:
         values = facts["wavelengths"]
-        yield "Wavelengths", _span(values[0], values[-1]) if values else "none given"
+        title = {"cm-1": "Wavenumbers", "m/z": "Masses"}.get(facts["unit"], "Wavelengths")
+        span = f"{_span(values[0], values[-1])} {facts['unit'] or ''}" if values else "none given"
+        yield "Raman shifts" if facts["raman"] else title, span.rstrip()
     if kind == "cube":
         yield from _cube_lines(facts)
     if kind == "model":

@@ -101,7 +101,11 @@ reading = _together(
 )
 training_input = _together(
     reading,
-    click.option("--bands", metavar="RANGES", help="Keep these: 0-102,108-148 or 450-900nm."),
+    click.option(
+        "--bands",
+        metavar="RANGES",
+        help="Keep these: 0-102,108-148, 450-900nm or 900-1500cm-1. A cube's name gives a set of spectra its bands.",
+    ),
     click.option(
         "--normalise",
         type=click.Choice(["none", "unit", "snv"], case_sensitive=False),

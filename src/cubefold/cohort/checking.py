@@ -20,8 +20,9 @@ from cubefold.cohort.regions import Region
 from cubefold.cohort.sampling import RegionSample, shared_images, shared_spectra
 from cubefold.cohort.shares import as_share
 from cubefold.cohort.table import Cohort, Problem, read_cohort
+from cubefold.data.bands import Bands, choose_bands
 from cubefold.data.nodata import empty_bands
-from cubefold.data.preparation import Bands, Preparation, choose_bands
+from cubefold.data.preparation import Preparation
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 from cubefold.io.dataset import Reading
@@ -133,9 +134,9 @@ class Check:
                 f"The model looks at each pixel's surroundings, and {self.cohort.path} holds "
                 "point spectra. Give it images, or fit on point spectra."
             )
-        plain = Preparation()
         intake = model.model.intake
-        bands_only = InputSpec(intake.good_bands, intake.wavelengths, plain, False, 1.0)
+        plain = Preparation(bands=intake.preparation.bands)
+        bands_only = replace(intake, preparation=plain, calibrated=False)
         for index, region in self.regions.items():
             self._compare_references(index, model.references, "the model's images had")
             try:
@@ -170,7 +171,7 @@ class Check:
         if usual:
             outline = usual[0].region.outline
             wanted = slice(None) if bands is None else bands
-            chosen = choose_bands(wanted, count, outline.wavelengths, outline.name)
+            chosen = choose_bands(wanted, count, outline, outline.name)
             empty = (
                 np.mean([empty_bands(~np.isfinite(each.spectra)) for each in usual], axis=0) >= 0.5
             )[chosen]

@@ -11,6 +11,7 @@ from cubefold.cohort.patients import UNDECIDED, Image
 from cubefold.cohort.results import DIAGNOSIS, Result, check_folder, describe_cohort
 from cubefold.cohort.sampling import shared_images
 from cubefold.cohort.shares import as_share
+from cubefold.data.units import axis_title
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 from cubefold.io.dataset import Reading
@@ -106,7 +107,9 @@ def diagnose(
         "failures": [problem.message for problem in found.problems if problem.serious],
         "assumptions": heard_so_far(),
     }
-    return Result(title, summary, patients, model.model.wavelengths, inputs).saved(output, files)
+    axis = axis_title(model.model.intake)
+    result = Result(title, summary, patients, model.model.wavelengths, inputs, axis_title=axis)
+    return result.saved(output, files)
 
 
 def _errors(found: Check) -> dict[int, str]:

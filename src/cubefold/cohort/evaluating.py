@@ -18,7 +18,8 @@ from cubefold.cohort.protocol import Fold, has_roles, make_folds
 from cubefold.cohort.results import EVALUATION, Result, check_folder, describe_cohort
 from cubefold.cohort.shares import as_share, as_shares
 from cubefold.cohort.table import read_cohort
-from cubefold.data.preparation import Bands
+from cubefold.data.bands import Bands
+from cubefold.data.units import axis_title
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 from cubefold.io.dataset import Reading
@@ -144,8 +145,10 @@ def evaluate(
         "failures": failures,
         "assumptions": heard_so_far(),
     }
-    wavelengths = models[0][0][1].model.wavelengths
-    return Result(title, summary, calls[0], wavelengths, found.files).saved(output, files)
+    first = models[0][0][1].model
+    axis = axis_title(first.intake)
+    result = Result(title, summary, calls[0], first.wavelengths, found.files, axis_title=axis)
+    return result.saved(output, files)
 
 
 def _learn_all(

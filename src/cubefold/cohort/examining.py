@@ -111,7 +111,8 @@ def _picture(scene: Scene, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     step = math.ceil(max(classes[rows, columns].shape) / PICTURE_SIDE)
     wavelengths, count = scene.wavelengths, scene.shape[2]
     bands = (np.array([0.65, 0.25, 0.1]) * count).astype(int)
-    if wavelengths is not None and wavelengths.min() < 500 and wavelengths.max() > 600:
+    in_nm = scene.unit in (None, "nm")
+    if in_nm and wavelengths is not None and wavelengths.min() < 500 and wavelengths.max() > 600:
         bands = np.abs(wavelengths[:, None] - VISIBLE_NM).argmin(axis=0)
     stored = scene.source[rows, columns][::step, ::step, np.flatnonzero(scene.good_bands)[bands]]
     picture = false_colour(

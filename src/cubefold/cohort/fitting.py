@@ -10,7 +10,7 @@ from cubefold.cohort.model import KIND, CohortModel
 from cubefold.cohort.protocol import training_patients
 from cubefold.cohort.shares import as_share
 from cubefold.cohort.table import read_cohort
-from cubefold.data.preparation import Bands
+from cubefold.data.bands import Bands
 from cubefold.io.atomic import PathLike
 from cubefold.io.dataset import Reading
 from cubefold.messages import notice, with_assumptions

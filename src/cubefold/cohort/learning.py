@@ -208,6 +208,8 @@ class TrainingSet:
             model.intake,
             good_bands=usual.outline.good_bands,
             wavelengths=usual.outline.wavelengths,
+            unit=usual.outline.unit,
+            raman=usual.outline.raman,
             preparation=preparation,
             calibrated=bool(usual.entry.references),
             flat_classes=(),

@@ -103,7 +103,13 @@ class Region:
             wavelengths[scene.good_bands] = scene.wavelengths
         blank = np.broadcast_to(np.float32(0), (1, 1, len(scene.good_bands)))
         outline = Scene(
-            blank, wavelengths, good_bands=scene.good_bands, files=scene.files, find_fills=False
+            blank,
+            wavelengths,
+            unit=scene.unit,
+            raman=scene.raman,
+            good_bands=scene.good_bands,
+            files=scene.files,
+            find_fills=False,
         )
         positions = np.flatnonzero(opened["mask"].values).astype(np.uint32)
         files = tuple(path for each in opened.values() for path in each.files)
@@ -201,5 +207,5 @@ def cut_out(pixels: Pixels, reach: int) -> Pixels:
         places = reach + len(offsets) * np.arange(len(pixels)), np.full(len(pixels), reach)
     values = np.asarray(Pixels((scene,), grid[0].ravel(), grid[1].ravel()))
     values = values.reshape(-1, grid[0].shape[-1], scene.shape[2])
-    small = Scene(values, scene.wavelengths, find_fills=False)
+    small = Scene(values, scene.wavelengths, unit=scene.unit, raman=scene.raman, find_fills=False)
     return Pixels((small,), *places)

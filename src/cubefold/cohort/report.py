@@ -58,6 +58,7 @@ def write_report(
     summary: Mapping[str, Any],
     patients: Sequence[Patient],
     wavelengths: np.ndarray | None,
+    axis_title: str,
     output: Output,
 ) -> None:
     """One HTML file: the cohort at a line_hash, the mean spectra, then each patient."""
@@ -75,7 +76,7 @@ def write_report(
         patients=patients,
         colours=colours,
         unit="pixels" if summary["n_images"] else "spectra",
-        spectra=_spectra_chart(patients, colours, wavelengths, evaluated),
+        spectra=_spectra_chart(patients, colours, wavelengths, axis_title, evaluated),
         layers=lambda image: _layers(image, palette),
     )
 
@@ -137,6 +138,7 @@ def _spectra_chart(
     patients: Sequence[Patient],
     colours: Mapping[str, Colour],
     wavelengths: np.ndarray | None,
+    axis_title: str,
     evaluated: bool,
 ) -> str:
     """Each patient's mean spectrum under the mean of their diagnosis, or of their call."""
@@ -157,7 +159,7 @@ def _spectra_chart(
         colour = hex_colour(colours.get(name, (120, 120, 120)))
         axes.plot(axis, np.transpose(spectra[:50]), color=colour, linewidth=0.5, alpha=0.35)
         axes.plot(axis, np.mean(spectra, axis=0), color=colour, linewidth=2, zorder=3)
-    axes.set(xlabel="Band" if wavelengths is None else "Wavelength", ylabel="Mean value")
+    axes.set(xlabel=axis_title, ylabel="Mean value")
     axes.spines[["top", "right"]].set_visible(False)
     axes.margins(x=0)
     return embed_figure(figure, "The mean spectrum of each patient and each diagnosis")

@@ -37,6 +37,7 @@ class Result:
     inputs : the files that were read
     folder : where it was written, if it was
     assumptions : whatever was assumed about the inputs
+    axis_title : what a plot calls the wavelengths
     """
 
     title: str
@@ -46,6 +47,7 @@ class Result:
     inputs: tuple[Path, ...]
     folder: Path | None = None
     assumptions: tuple[str, ...] = ()
+    axis_title: str = "Band"
 
     @property
     def calls(self) -> dict[str, str]:
@@ -82,7 +84,8 @@ class Result:
             files,
         )
         files.write_text(summary, json.dumps(self.summary, indent=1, allow_nan=False) + "\n")
-        write_report(report, self.title, self.summary, self.patients, self.wavelengths, files)
+        axis = self.wavelengths, self.axis_title
+        write_report(report, self.title, self.summary, self.patients, *axis, files)
         return replace(self, folder=Path(output))
 
     def __str__(self) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -11,10 +9,7 @@ import numpy as np
 
 from cubefold.errors import CubefoldError
 
-Bands = str | slice | Sequence[int] | np.ndarray
 NORMALISATIONS = ("none", "unit", "snv")
-
-_RANGE = re.compile(r"(\d+(?:\.\d*)?)(?:nm)?(?:[-–](\d+(?:\.\d*)?))?(?:nm)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,70 +102,3 @@ class Preparation:
 
 def _at(frame: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return frame[rows if frame.shape[0] > 1 else 0, columns if frame.shape[1] > 1 else 0]
-
-
-def choose_bands(
-    choice: Bands, count: int, wavelengths: np.ndarray | None, name: str
-) -> np.ndarray:
-    """The indices, in rising order, of the bands that a user's choice stands for."""
-    index = np.arange(count)
-    if isinstance(choice, str):
-        chosen = _parse_bands(choice, count, wavelengths, name)
-    else:
-        try:
-            chosen = np.unique(index[choice if isinstance(choice, slice) else np.asarray(choice)])
-        except IndexError:
-            raise CubefoldError(
-                f"The bands of {name} are whole numbers from 0 to {index[-1]}. "
-                'Choose among those, or give wavelengths as text, such as "450-900nm".'
-            ) from None
-    if not chosen.size:
-        raise CubefoldError(f"The choice of bands leaves none of {name}. Widen it.")
-    return chosen
-
-
-def _parse_bands(text: str, count: int, wavelengths: np.ndarray | None, name: str) -> np.ndarray:
-    by_wavelength = "nm" in text.lower()
-    axis = wavelengths if by_wavelength else np.arange(count)
-    if axis is None:
-        raise CubefoldError(f"{name} has no wavelengths. Choose its bands by index.")
-    keep = np.zeros(len(axis), bool)
-    for part in re.split("[,;]", text.lower()):
-        match = _RANGE.fullmatch(re.sub(r"\s*([-–]|nm)\s*", r"\1", part.strip()))
-        if not match or ("." in part and not by_wavelength):
-            raise CubefoldError(
-                f"Cannot read the bands {text!r}. Write indices from 0 as '0-102,108-148', "
-                "or wavelengths as '450-900nm'."
-            )
-        low, high = sorted((float(match[1]), float(match[2] or match[1])))
-        if by_wavelength and low == high and axis.min() <= low <= axis.max():
-            low = high = axis[np.abs(axis - low).argmin()]
-        inside = (axis >= low) & (axis <= high)
-        if not inside.any() or (not by_wavelength and high > axis[-1]):
-            raise CubefoldError(
-                f"{name} has no bands {part.strip()}: they run from {axis.min():g} to "
-                f"{axis.max():g}. " + ("" if by_wavelength else "End wavelengths with 'nm'.")
-            )
-        keep |= inside
-    return np.flatnonzero(keep)
-
-
-def interpolation(
-    known: np.ndarray | None, targets: np.ndarray, name: str
-) -> tuple[np.ndarray, np.ndarray]:
-    """Linear interpolation to new wavelengths: the bands that it uses, and their weights."""
-    if known is None:
-        raise CubefoldError(f"{name} has no wavelengths, so it cannot be resampled.")
-    order = np.argsort(known)
-    # A band measures an interval, so the end bands reach half a step further.
-    reach = np.median(np.diff(known[order])) / 2 if len(known) > 1 else 0
-    if targets.min() < known.min() - reach or targets.max() > known.max() + reach:
-        raise CubefoldError(
-            f"{name} covers wavelengths {known.min():g} to {known.max():g}, but "
-            f"{targets.min():g} to {targets.max():g} are needed. Fit on the shared range only."
-        )
-    weights = np.array(
-        [np.interp(targets, known[order], unit[order]) for unit in np.eye(len(known))]
-    )
-    used = np.flatnonzero(weights.any(axis=1))
-    return used, weights[used]

@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks, require_memory
 from cubefold.arrays.order import cap_classes
+from cubefold.data.bands import Bands, choose_bands
 from cubefold.data.georeference import Georeference
 from cubefold.data.labels import Labels, as_labels
 from cubefold.data.nodata import Fills, Kept, empty_bands, sample_places
 from cubefold.data.pixels import Pixels
-from cubefold.data.preparation import Bands, Preparation, choose_bands
+from cubefold.data.preparation import Preparation
 from cubefold.data.units import checked_unit
 from cubefold.errors import CubefoldError
 from cubefold.messages import notice, under, warn
@@ -220,7 +221,7 @@ class Scene:
             (which are averaged) or a whole frame.
         bands : indices or text
             Indices count from 0 in the unprepared scene. Text gives inclusive ranges of indices
-            (``"0-102,108-148"``) or of wavelengths (``"450-900nm"``).
+            (``"0-102,108-148"``) or of wavelengths (``"450-900nm"``, ``"900-1500cm-1"``).
         normalise : {"none", "unit", "snv"}
             Each spectrum to unit length, or to zero mean and unit deviation.
         """
@@ -231,7 +232,7 @@ class Scene:
             if reference is not None
         }
         if bands is not None:
-            changes["bands"] = choose_bands(bands, raw.shape[2], raw.wavelengths, self.name)
+            changes["bands"] = choose_bands(bands, raw.shape[2], raw, self.name)
         if normalise is not None:
             changes["normalise"] = normalise.lower() if isinstance(normalise, str) else normalise
         prepared = self.with_preparation(self.preparation.replace(**changes))

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from cubefold.data.bands import Bands
 from cubefold.data.dataset import Dataset
 from cubefold.data.labels import Labels
-from cubefold.data.preparation import Bands
 from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError

@@ -107,5 +107,10 @@ def _earlier_confidence(map_path: PathLike) -> list[Path]:
 
 def report_blanks(scene_name: str, values: np.ndarray, region: np.ndarray | None) -> None:
     asked = values.size if region is None else np.count_nonzero(region)
+    if asked and not values.any():
+        raise CubefoldError(
+            f"{scene_name}: none of the {asked:,} pixels to classify has data in every band that "
+            "is used. Look at it with `cubefold info`, and leave out empty bands (--bands)."
+        )
     if blank := asked - np.count_nonzero(values):
         notice(f"{scene_name}: {blank:,} of {asked:,} pixels have no data, and stay 0.")

@@ -11,12 +11,14 @@ import numpy as np
 from cubefold.arrays.blocks import CACHE_BYTES, blocks
 from cubefold.arrays.order import cap_classes, evenly
 from cubefold.arrays.scale import typical_peak
+from cubefold.data.bands import resampling
 from cubefold.data.dataset import Dataset
 from cubefold.data.nodata import Kept, sample_places
 from cubefold.data.pixels import Pixels
-from cubefold.data.preparation import Preparation, interpolation
+from cubefold.data.preparation import Preparation
 from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
+from cubefold.data.units import converted
 from cubefold.errors import CubefoldError
 from cubefold.messages import warn
 from cubefold.stages.protocol import have_data, saved_as
@@ -49,6 +51,7 @@ class InputSpec:
     idle_bands : which of the prepared bands were 0 in some training pixel, where that is known
     flat_classes : the values of the flat spectra that were data in training, where that is known
     band_names : the names of a table's columns, if they had any
+    unit, raman : those of the wavelengths, as in a Scene
     """
 
     good_bands: np.ndarray
@@ -60,6 +63,8 @@ class InputSpec:
     idle_bands: tuple[int, ...] | None = None
     flat_classes: tuple[float, ...] | None = None
     band_names: tuple[str, ...] | None = None
+    unit: str | None = None
+    raman: bool = False
 
     @classmethod
     def of(cls, dataset: Dataset) -> InputSpec:
@@ -94,6 +99,8 @@ class InputSpec:
             1.0,
             preparation.references,
             flat_classes=first.kept,
+            unit=first.unit,
+            raman=first.raman,
         )
         for scene in scenes[1:]:
             spec._check_bands(scene, first.name, "Train on scenes with the same bands.")
@@ -121,9 +128,10 @@ class InputSpec:
             targets = preparation.wavelengths_from(self.wavelengths)
             if targets is None:
                 raise CubefoldError("The model has no wavelengths to resample to.")
-            bands, weights = interpolation(
-                scene.with_preparation(Preparation()).wavelengths, targets, scene.name
-            )
+            raw = scene.with_preparation(Preparation())
+            known = converted(raw, scene.name, self.unit, self.raman)
+            unit = self.unit or scene.unit or "nm"
+            bands, weights = resampling(known, ~scene.empty_bands, targets, unit, scene.name)
             preparation = preparation.replace(
                 bands=bands, resampling=weights, white=None, dark=None
             )
@@ -169,7 +177,8 @@ class InputSpec:
         columns: Any = [place.get(name, place.get(fold_name(name))) for name in ours or ()]
         by_name = columns and None not in columns
         if not by_name and self.wavelengths is not None and samples.wavelengths is not None:
-            columns = [np.abs(samples.wavelengths - each).argmin() for each in self.wavelengths]
+            places = converted(samples, samples.name, self.unit, self.raman)
+            columns = [np.abs(places - each).argmin() for each in self.wavelengths]
             # Whether they are near enough is for the check of the wavelengths to say.
             if len(set(columns)) < len(columns):
                 return samples
@@ -251,6 +260,7 @@ class InputSpec:
                 f"{scene.name} has {raw.shape[2]} bands, but {other} has {count}. {remedy}"
             )
         if ours is not None and theirs is not None:
+            theirs = converted(raw, scene.name, self.unit, self.raman)
             step = np.median(np.abs(np.diff(ours))) if count > 1 else abs(ours[0]) / 100
             used = np.arange(count) if self.preparation.bands is None else self.preparation.bands
             off = used[np.abs(ours - theirs)[used] > SHIFT * step]

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from cubefold.data.units import Spectral, axis_title
 from cubefold.evaluation.results import ScoreTable, Sweep
 from cubefold.report.findings import heading, marks
 from cubefold.report.wording import number, setting
@@ -106,8 +107,9 @@ def embedding_chart(features: np.ndarray, ranks: np.ndarray, colours: Sequence[s
     return figure
 
 
-def weights_chart(weights: np.ndarray, wavelengths: np.ndarray | None) -> Figure:
+def weights_chart(weights: np.ndarray, axis: Spectral) -> Figure:
     """The leading directions, each in its own panel, with breaks where bands are missing."""
+    wavelengths = axis.wavelengths
     places = np.arange(weights.shape[1], dtype=float) if wavelengths is None else wavelengths
     steps = np.abs(np.diff(places))
     gaps = np.flatnonzero(steps > 3 * np.median(steps)) + 1 if len(steps) else np.zeros(0, int)
@@ -119,7 +121,7 @@ def weights_chart(weights: np.ndarray, wavelengths: np.ndarray | None) -> Figure
         axes.plot(*line, color=COLOURS[index], linewidth=1)
         axes.set_ylabel(str(index + 1), rotation=0, labelpad=10, va="center")
         axes.set_yticks([])
-    panels[-1].set_xlabel("Band" if wavelengths is None else "Wavelength")
+    panels[-1].set_xlabel(axis_title(axis))
     return figure
 
 

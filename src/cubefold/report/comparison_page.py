@@ -121,9 +121,9 @@ class View:
             yield name, embed_figure(chart, f"The first features of {name}, by class")
 
     def weights(self) -> Pictures:
-        wavelengths = self.comparison.pixels.scenes[0].wavelengths
+        scene = self.comparison.pixels.scenes[0]
         for name, scores in _having("weights", self.comparison.first):
-            chart = charts.weights_chart(scores.details["weights"], wavelengths)
+            chart = charts.weights_chart(scores.details["weights"], scene)
             yield name, embed_figure(chart, f"The band weights of {name}")
 
     def objectives(self) -> Pictures:

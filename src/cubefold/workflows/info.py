@@ -124,6 +124,8 @@ def _of_model(path: Path) -> Description:
         "kind": "model",
         "summary": model.summary,
         "wavelengths": _listed(model.wavelengths),
+        "unit": model.intake.unit,
+        "raman": model.intake.raman,
         "references": list(getattr(content, "references", model.intake.references)),
         "normalise": model.intake.preparation.normalise,
         "names": {str(value): model.names.get(value, "") for value in model.classes.tolist()},
@@ -137,6 +139,8 @@ def _of_cube(scene: Scene, arrays: containers.Arrays) -> Description:
         "shape": [rows, columns, bands],
         "dtype": scene.source.dtype.name,
         "wavelengths": _listed(scene.wavelengths),
+        "unit": scene.unit,
+        "raman": scene.raman,
         "nodata": _number(scene.nodata),
         "bad_bands": np.flatnonzero(~scene.good_bands).tolist(),
         "empty_bands": np.flatnonzero(scene.empty_bands).tolist(),
@@ -212,6 +216,8 @@ def _of_samples(path: Path, reading: Reading) -> Description:
         "shape": list(samples.shape),
         "dtype": samples.values.dtype.name,
         "wavelengths": _listed(samples.wavelengths),
+        "unit": samples.unit,
+        "raman": samples.raman,
         "groups": None if samples.groups is None else len(np.unique(samples.groups)),
     }
 
