@@ -40,6 +40,13 @@ def test_a_file_with_named_columns_and_a_black_class_still_knows_them():
     assert model.predict(frame[[*"edcba"]]).tolist() == [1, 2, 3]
 
 
+def test_a_file_with_a_unit_still_knows_it():
+    model, shifts = cf.load_model(GOLDEN / "raman_shifts.cubefold"), np.arange(1000.0, 1500, 100)
+    assert model.predict(cf.Samples(1 + np.eye(5)[:2], wavelengths=shifts)).tolist() == [1, 2]
+    with pytest.raises(cf.CubefoldError, match=r"cm-1 \(Raman shift\)"):
+        model.predict(cf.Samples(1 + np.eye(5), wavelengths=1e7 / shifts, unit="nm"))
+
+
 def test_a_cohort_model_of_the_first_release_gives_the_calls_that_it_gave_then():
     result = cf.cohort.diagnose(GOLDEN / "cohort.cubefold", GOLDEN / "simulated_patients.csv")
     calls = [(each.call, each.share) for each in result.patients]

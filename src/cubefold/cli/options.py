@@ -104,7 +104,8 @@ training_input = _together(
     click.option(
         "--bands",
         metavar="RANGES",
-        help="Keep these: 0-102,108-148, 450-900nm or 900-1500cm-1. A cube's name gives a set of spectra its bands.",
+        help="Keep these: 0-102,108-148, 450-900nm or 900-1500cm-1. "
+        "A cube's name gives a set of spectra its bands.",
     ),
     click.option(
         "--normalise",

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-
-import numpy as np
 
 from cubefold.cohort.patients import UNDECIDED
 from cubefold.data.samples import Samples
@@ -24,9 +21,11 @@ from cubefold.io.class_names import (
     whole_number,
 )
 from cubefold.io.group_names import PATIENT_NAMES
+from cubefold.io.paths import resolve_path
+from cubefold.io.spectra.listed import folder_table, holds_spectra
 from cubefold.io.spectra_table import spectra_from
 from cubefold.io.tables import Table, read_table
-from cubefold.messages import notice, one_notice_of_each_kind
+from cubefold.messages import one_notice_of_each_kind
 
 COLUMNS = {
     "patient": PATIENT_NAMES,
@@ -125,15 +124,26 @@ class Cohort:
 
 @one_notice_of_each_kind()
 def read_cohort(path: PathLike, labelled: bool = True, *, encoding: str | None = None) -> Cohort:
-    """Read a table of images or of point spectra. If not ``labelled``, it needs no diagnoses."""
+    """Read a table of images or of point spectra, or a folder of spectrum files.
+
+    If not ``labelled``, it needs no diagnoses.
+    """
     expect = [name for names in COLUMNS.values() for name in names]
-    table = read_table(path, expect, encoding=encoding)
+    if (folder := Path(path).expanduser()).is_dir() and holds_spectra(folder):
+        table = folder_table(folder, of_patients=True)
+    else:
+        table = read_table(path, expect, encoding=encoding)
     found = {key: table.find(*names) for key, names in COLUMNS.items()}
     # A wide table with only one of the two holds spectra, and says which image they are from.
     named = (found["image"] is not None) + (found["mask"] is not None)
     has_images = named == 2 or (named == 1 and len(table.header) <= FEW_COLUMNS)
     needed = ["patient", *["diagnosis"] * labelled, *["image", "mask"] * has_images]
     if missing := [key for key in needed if found[key] is None]:
+        if folder.is_dir():
+            raise CubefoldError(
+                f"{folder} has no level of folders for the {' or the '.join(missing)}. Arrange the "
+                "spectra as diagnosis/patient/file, or list them in a table."
+            )
         raise CubefoldError(
             f"{table.path} has no column {' or '.join(map(repr, missing))}; its header has "
             f"{table.list_columns()}. Add or rename one."
@@ -190,49 +200,10 @@ def read_cohort(path: PathLike, labelled: bool = True, *, encoding: str | None =
             for row in sorted(rows_of[patient], key=lambda row: natural_order(cells["image"][row]))
         ]
     else:
-        entries = _spectra_entries(table, found, {patient: rows_of[patient] for patient in order})
-    return Cohort(table.path, entries, diagnosis, role, problems)
-
-
-def resolve_path(typed: str, folder: Path) -> Path:
-    """The file that a cell means, wherever it was typed: with backslashes, in any letter case.
-
-    Of a whole path from a Windows machine, the longest end that exists in ``folder`` is taken.
-    """
-    text = typed.strip('"“” ').replace("\\", "/")
-    plain = folder / Path(text).expanduser() if text.startswith("~/") else folder / text
-    if _exists(plain):
-        return plain
-    parts = [part for part in text.split("/") if part]
-    from_windows = re.match(r"[a-zA-Z]:/|//", text)
-    for start in range(1, len(parts)) if from_windows else [0]:
-        found = _ignoring_case(
-            Path("/") if text[:1] == "/" and not start else folder, parts[start:]
+        entries = _spectra_entries(
+            table, found, {each: rows_of[each][0] for each in order}, encoding
         )
-        if found is not None:
-            if from_windows:
-                notice(f"Took {found} for {typed}.")
-            return found
-    return plain
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except OSError:  # such as a name that is too long
-        return False
-
-
-def _ignoring_case(path: Path, parts: Sequence[str]) -> Path | None:
-    for part in parts:
-        if _exists(path / part):
-            path /= part
-            continue
-        alike = [each for each in path.glob("*") if fold_name(each.name) == fold_name(part)]
-        if len(alike) != 1:
-            return None
-        path = alike[0]
-    return path
+    return Cohort(table.path, entries, diagnosis, role, problems)
 
 
 def _in_order(names: Iterable[str]) -> list[str]:
@@ -258,31 +229,26 @@ def _image_entry(table: Table, row: int, patient: str, typed: dict[str, str]) ->
 
 
 def _spectra_entries(
-    table: Table, found: dict[str, int | None], rows_of: dict[str, list[int]]
+    table: Table, found: dict[str, int | None], first_rows: dict[str, int], encoding: str | None
 ) -> list[Entry]:
     # Hide the columns that are read here, or they would be reported as unused.
-    read = (found["diagnosis"], found["role"])
-    header = ["" if column in read else name for column, name in enumerate(table.header)]
+    rest = table.without([found["diagnosis"], found["role"]])
     try:
-        samples = spectra_from(replace(table, header=header), None, header[found["patient"] or 0])
+        samples = spectra_from(rest, None, table.header[found["patient"] or 0], encoding=encoding)
     except CubefoldError as error:
         if "no columns of spectra" not in str(error):
             raise
         raise CubefoldError(
             f"{table.path} has no columns 'image' and 'mask', and none for the bands of point "
-            f"spectra, such as 450nm; its header has {table.list_columns()}. Add or rename some."
+            f"spectra, such as 450nm, or for their 'file'; its header has {table.list_columns()}. "
+            "Add or rename some."
         ) from None
-    values = np.asarray(samples)
+    plain = replace(samples, labels=None, names={}, groups=None, ids=None)
     return [
         Entry(
             patient,
-            f"{table.place(rows[0])} (patient {patient})",
-            spectra=Samples(
-                values[rows],
-                wavelengths=samples.wavelengths,
-                files=samples.files,
-                band_names=samples.band_names,
-            ),
+            f"{table.place(row)} (patient {patient})",
+            spectra=replace(plain, values=samples.values[samples.groups == patient]),
         )
-        for patient, rows in rows_of.items()
+        for patient, row in first_rows.items()
     ]

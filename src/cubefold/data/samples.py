@@ -1,16 +1,19 @@
 """Samples that have no place in a scene: point spectra, or a stack of images."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from cubefold.data.bands import covered, interpolation
 from cubefold.data.labels import Labels
 from cubefold.data.preparation import Preparation
 from cubefold.data.scene import Scene
-from cubefold.messages import under
+from cubefold.data.units import converted
+from cubefold.errors import CubefoldError
+from cubefold.messages import notice, under
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +68,31 @@ class Samples:
         scene = Scene(column, self.wavelengths, unit=self.unit, raman=self.raman, files=self.files)
         # An image cannot lose a pixel as a spectrum can lose an empty band.
         return scene if self.values.ndim == 2 else scene.with_preparation(Preparation())
+
+    def at_bands_of(self, scene: Scene) -> "Samples":
+        """The spectra interpolated to a scene's bands. Those that either lacks are left empty."""
+        own, raw = self.as_scene(), scene.with_preparation(Preparation())
+        targets = converted(raw, scene.name, None)
+        known = converted(own, self.name, scene.unit, scene.raman)
+        shared = covered(known, targets) & ~scene.empty_bands
+        if not shared.any():
+            raise CubefoldError(
+                f"{self.name} runs from {known.min():g} to {known.max():g}, and {scene.name} from "
+                f"{targets.min():g} to {targets.max():g}. Check the units of both."
+            )
+        used, weights = interpolation(known, targets[shared])
+        values = np.full((len(self), len(targets)), np.nan)
+        values[:, shared] = own.read()[:, 0, used] @ weights
+        notice(f"{self.name}: interpolated to {shared.sum()} of the bands of {scene.name}.")
+        return replace(
+            self,
+            values=values,
+            wavelengths=targets,
+            unit=scene.unit,
+            raman=scene.raman,
+            band_names=None,
+            files=(*self.files, *scene.files),
+        )
 
     def as_labels(self) -> Labels:
         """The labels that go with :meth:`as_scene`."""

@@ -39,7 +39,8 @@ class Reading:
     label_column, group_column : str
         Which columns of a table of spectra hold these.
     white, dark, bands, normalise
-        As in :meth:`Scene.prepare`; a reference may be a path.
+        As in :meth:`Scene.prepare`; a reference may be a path. For a set of spectra, ``bands``
+        may be a cube, to whose bands they are interpolated.
     """
 
     variable: str | None = None
@@ -108,6 +109,9 @@ def open_dataset(
             raise CubefoldError(
                 f"{samples.name} is a sample set, with its own labels. Give it alone."
             )
+        if isinstance(like := reading.bands, Scene) or (is_path(like) and Path(str(like)).exists()):
+            scene = open_scene(like, axes=reading.axes)  # type: ignore[arg-type]
+            samples, reading = samples.at_bands_of(scene), replace(reading, bands=None)
         return Dataset.of_samples(samples, reading.prepare(samples.as_scene()))
 
     scenes = [each for each in opened if isinstance(each, Scene)]

@@ -20,7 +20,7 @@ from cubefold.io.formats import reading
 from cubefold.io.legend import class_values, colour_table, compact
 from cubefold.io.outputs import Output
 from cubefold.io.sources import Unpacked, fill_from_stream, mapped
-from cubefold.io.wavelengths import from_band_names, in_nanometres
+from cubefold.io.wavelengths import from_band_names, in_nanometres, unit_in_names, unit_of
 from cubefold.messages import warn
 
 _TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
@@ -51,6 +51,18 @@ def read_labels(path: Path) -> Labels:
             red, green, blue = map(int, table[value])
             labels.colours[value] = (red, green, blue)
     return labels
+
+
+def is_library(path: Path) -> bool:
+    try:
+        return "library" in _header_of(path).text("file type").lower()
+    except CubefoldError:
+        return False
+
+
+def read_library(path: Path) -> tuple[Header, Scene]:
+    """A spectral library as one column of pixels. Its header counts the bands as samples."""
+    return _open(path, as_library=True)
 
 
 def output_pair(path: Path) -> tuple[Path, Path]:
@@ -93,14 +105,20 @@ def write_features(
     _write(path, features, fields | georeference_fields(georeference), output)
 
 
-def _open(path: Path) -> tuple[Header, Scene]:
-    is_header = path.suffix.lower() == ".hdr"
-    header = read_header(path if is_header else envi_files.find_header(path))
-    source, data = _stored_values(header, None if is_header else path)
+def _header_of(path: Path) -> Header:
+    return read_header(path if path.suffix.lower() == ".hdr" else envi_files.find_header(path))
+
+
+def _open(path: Path, as_library: bool = False) -> tuple[Header, Scene]:
+    is_header, header = path.suffix.lower() == ".hdr", _header_of(path)
+    source, data = _stored_values(header, None if is_header else path, as_library)
+    if as_library:
+        source = source[:, :].reshape(source.shape[0], 1, -1)
     bands = source.shape[2]
     return header, Scene(
         source,
         _wavelengths(header, bands),
+        unit=_unit(header),
         nodata=header.number("data ignore value"),
         good_bands=header.numbers("bbl", bands),
         georeference=read_georeference(header, data),
@@ -109,8 +127,8 @@ def _open(path: Path) -> tuple[Header, Scene]:
     )
 
 
-def _stored_values(header: Header, data: Path | None) -> tuple[Source, Path]:
-    kind = header.text("file type").lower()
+def _stored_values(header: Header, data: Path | None, as_library: bool) -> tuple[Source, Path]:
+    kind = "" if as_library else header.text("file type").lower()
     if any(word in kind for word in ("tiff", "library", "meta", "hdf")):
         raise CubefoldError(
             f"{header.path} has the file type '{header.text('file type')}', which is not a cube "
@@ -171,6 +189,12 @@ def _wavelengths(header: Header, bands: int) -> np.ndarray | None:
     if values is None:
         return from_band_names(header.items("band names"), bands)
     return in_nanometres(values, header.text("wavelength units"))
+
+
+def _unit(header: Header) -> str | None:
+    if "wavelength" in header or "wavelengths" in header:
+        return unit_of(header.text("wavelength units"))
+    return unit_in_names(header.items("band names"))
 
 
 def _scaling(header: Header, bands: int) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from cubefold.errors import CubefoldError
 from cubefold.io.formats import SUFFIXES, first_bytes, format_by_name, reading, require_length
 from cubefold.messages import warn
 
-_DATA_SUFFIXES = {".float", ".cube", ".bin", ".envi", ".cls", ".gz", *SUFFIXES["envi"]}
+_DATA_SUFFIXES = {".float", ".cube", ".bin", ".envi", ".cls", ".sli", ".gz", *SUFFIXES["envi"]}
 _SIDE_SUFFIXES = {".hdr", ".sta", ".enp", ".ovr", ".aux", ".xml", ".prj", ".roi", ".log", ".bak"}
 _BEST_GZIP_RATIO = 1032
 

@@ -41,10 +41,12 @@ def read_frame(frame: pd.DataFrame, label_column: str | None, group_column: str 
     if values is None or values.dtype == object:
         values = frame.to_numpy(float, na_value=np.nan)
     groups, question = find_groups(_NAME, {n: _texts(each) for n, each in index.items()}, None)
+    wavelengths, unit = wavelengths_in(names)
     return Samples(
         values,
         groups=groups,
-        wavelengths=wavelengths_in(names),
+        wavelengths=wavelengths,
+        unit=unit,
         band_names=None if _are_default(names) else unique_names(_NAME, names),
         group_question=question,
     )

@@ -1,7 +1,5 @@
 """A folder of images for each class; or, with no labels, a flat folder or a single image."""
 
-import os
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +9,13 @@ from cubefold.arrays.blocks import require_memory
 from cubefold.arrays.threads import thread_map
 from cubefold.data.samples import Samples
 from cubefold.errors import CubefoldError
-from cubefold.io.class_names import natural_order, number_classes
+from cubefold.io.class_names import number_classes
+from cubefold.io.folders import files_in, refuse_split
 from cubefold.io.formats import SUFFIXES, reading
 from cubefold.messages import notice, warn
 
 _IMAGE_SUFFIXES = (*SUFFIXES["image"], *SUFFIXES["tiff"])
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM")
-_PARTS_OF_A_SPLIT = {"train", "training", "test", "testing", "val", "valid", "validation"}
 # Pillow frees other threads only while it decodes, which is not long for a smaller image.
 _THREADED_BYTES = 2**15
 
@@ -26,20 +24,14 @@ def read_image_folder(folder: Path) -> Samples:
     """Images of one size, as (n, height, width), or (n, height, width, 3) if any has colour."""
     if folder.is_file():
         return Samples(_read_image(folder)[None], ids=np.array([folder.name]), files=(folder,))
-    found = list(_image_files(os.fspath(folder)))
+    found = list(files_in(folder, lambda name: name.lower().endswith(_IMAGE_SUFFIXES)))
     if not found:
         raise CubefoldError(
-            f"{folder} is a folder with no images. Give a file, or a folder that has a folder "
-            "of PNG, JPEG, TIFF, BMP or PGM images for each class."
+            f"{folder} is a folder with no images or spectra. Give a file, or a folder that has a "
+            "folder of images or of spectrum files for each class."
         )
     classes = [name.partition("/")[0] if "/" in name else "" for name in found]
-    if any(name.count("/") > 1 for name in found) and _PARTS_OF_A_SPLIT.issuperset(
-        name.lower() for name in classes if name
-    ):
-        raise CubefoldError(
-            f"{folder} holds the parts of a split, not classes. "
-            f"Give one of them, such as {folder / max(classes)}."
-        )
+    refuse_split(folder, found)
     if any(classes) and not all(classes):
         notice(f"{folder}: left out {classes.count('')} images that are in no class's folder.")
         found = [name for name in found if "/" in name]
@@ -52,19 +44,6 @@ def read_image_folder(folder: Path) -> Samples:
         ids=np.array(found),
         files=(folder, *files),
     )
-
-
-def _image_files(folder: str, inside: str = "") -> Iterator[str]:
-    """Relative names, in natural order. A class's folder may be a link, but no deeper one."""
-    with reading(Path(folder), "a folder"), os.scandir(folder) as listing:
-        entries = sorted(listing, key=lambda entry: (natural_order(entry.name), entry.name))
-    for entry in entries:
-        if entry.name.startswith((".", "__MACOSX")):
-            continue
-        if entry.is_dir(follow_symlinks=not inside):
-            yield from _image_files(entry.path, f"{inside}{entry.name}/")
-        elif entry.name.lower().endswith(_IMAGE_SUFFIXES):
-            yield inside + entry.name
 
 
 def _stack(folder: Path, files: list[Path]) -> np.ndarray:

@@ -67,11 +67,14 @@ class Format:
         is_asked = self.test and (marked or not (self.suffixes or self.signatures))
         return bool(is_asked and _function(self.test)(path))
 
-    def _call(self, name: str, path: Path, options: dict[str, Any]) -> Any:
+    def check_extra(self, path: Path) -> None:
         if missing := [module for module in self.needs if find_spec(module) is None]:
             raise CubefoldError(
                 f"Reading {path} needs {missing[0]}. Run: pip install 'cubefold[{self.extra}]'"
             )
+
+    def _call(self, name: str, path: Path, options: dict[str, Any]) -> Any:
+        self.check_extra(path)
         function = _function(name)
         declared = inspect.signature(function).parameters
         return function(path, **{key: options[key] for key in options if key in declared})
@@ -87,6 +90,13 @@ _CONTAINER: dict[str, Any] = {
     "labels": "containers:read_labels",
     "samples": "samples:from_container",
     "is_set": "sample_arrays:holds_samples",
+}
+
+_RECORDED: dict[str, Any] = {
+    "cube": "spectra.files:read_cube",
+    "samples": "spectra.files:read_samples",
+    "is_set": "spectra.files:holds_samples",
+    "extra": "spectrometers",
 }
 
 FORMATS = (
@@ -130,16 +140,61 @@ FORMATS = (
         labels="labels:from_shapes",
         samples="samples:from_table",
     ),
-    # Spectra
+    # Spectra. A format that is read through spectra.files has a module of its name there.
+    Format(
+        "opus", "a Bruker OPUS file", (), (b"\n\n\xfe\xfe",), needs=("brukeropus",), **_RECORDED
+    ),
+    Format(
+        "wdf", "a Renishaw WDF file", (".wdf",), (b"WDF1",), needs=("renishawWiRE",), **_RECORDED
+    ),
+    Format("spc", "a Galactic SPC file", (".spc",), needs=("spc_io",), **_RECORDED),
+    Format(
+        "jcamp",
+        "a JCAMP-DX file",
+        (".jdx", ".dx", ".jcamp", ".jcm"),
+        (b"##TITLE=",),
+        samples="spectra.files:read_samples",
+        is_set=True,
+    ),
+    Format(
+        "agilent",
+        "an Agilent image",
+        (".dmt", ".dmd", ".bsp", ".dat"),
+        test="spectra.agilent:is_agilent",
+        needs=("agilent_format",),
+        **_RECORDED,
+    ),
+    Format(
+        "tivita",
+        "a Tivita cube",
+        (".dat",),
+        test="spectra.tivita:is_tivita",
+        cube="spectra.tivita:read_cube",
+    ),
+    Format(
+        "envi library",
+        "an ENVI spectral library",
+        (".hdr", ".sli", ".lib", ".esl"),
+        test="envi:is_library",
+        samples="spectral_library:read_samples",
+        is_set=True,
+    ),
+    Format(
+        "orange",
+        "a map from Quasar",
+        (".tab", ".tsv", ".csv"),
+        test="orange_header:is_orange_map",
+        cube="orange_map:read_cube",
+        samples="samples:from_table",
+        is_set="orange_map:holds_samples",
+    ),
     Format(
         "table",
         "a table",
-        (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".xlsm", ".xls"),
+        (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".xlsm", ".xls", ".dpt", ".xy", ".prn"),
         labels="labels:from_points",
         samples="samples:from_table",
         is_set=True,
     ),
-    Format(
-        "folder", "a folder", folder=True, samples="image_folder:read_image_folder", is_set=True
-    ),
+    Format("folder", "a folder", folder=True, samples="samples:from_folder", is_set=True),
 )

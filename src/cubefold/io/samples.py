@@ -51,9 +51,10 @@ def open_samples(
     source : path, array, data frame or Samples
         A table of spectra (CSV, TSV, text or xlsx); a MATLAB, NumPy or HDF5 file with ``fea`` and
         ``gnd`` or ``X`` and ``y``; a folder with a folder of images for each class; or an image.
+        A spectrometer's file, an ENVI spectral library, or a folder or table of spectrum files.
         A data frame of numbers alone is all bands; any other is read as a table is.
     variable : str, optional
-        The array in a container, or the sheet in a workbook.
+        The array in a container, the sheet in a workbook, or the block in an OPUS file.
     label_column, group_column : str, optional
         The column or variable, where its name is not a usual one. ``group_column="none"``
         says that the rows are independent.
@@ -107,6 +108,24 @@ def from_table(
     from cubefold.io.spectra_table import read_spectra
 
     return read_spectra(path, variable, label_column, group_column, encoding)
+
+
+def from_folder(
+    path: Path,
+    variable: str | None,
+    label_column: str | None,
+    group_column: str | None,
+    encoding: str | None,
+) -> Samples:
+    from cubefold.io.image_folder import read_image_folder
+    from cubefold.io.spectra.listed import folder_table, holds_spectra
+    from cubefold.io.spectra_table import spectra_from
+
+    if not holds_spectra(path):
+        return read_image_folder(path)
+    table = folder_table(path, label_column, group_column)
+    grouped_by = "none" if (group_column or "").lower() == "none" else None
+    return spectra_from(table, None, grouped_by, variable=variable, encoding=encoding)
 
 
 def _from_array(source: Any) -> Samples:
@@ -192,6 +211,8 @@ def _as_table(
     table = np.empty((len(samples), 0)) if values is None else values.reshape(len(samples), -1)
     bands = [f"feature_{number}" for number in range(1, table.shape[1] + 1)]
     header = [*columns, *(bands if wavelengths is None else wavelengths)]
+    if wavelengths is not None and samples.unit:
+        header[len(columns) :] = (f"{each} {samples.unit}" for each in wavelengths)
     # A float32 would gain false digits as a Python float.
     rows = (
         table if table.dtype.kind == "f" and table.itemsize < 8 else map(np.ndarray.tolist, table)

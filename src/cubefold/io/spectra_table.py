@@ -1,5 +1,6 @@
 """A table with a spectrum in each row."""
 
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
@@ -7,10 +8,13 @@ import numpy as np
 
 from cubefold.data.samples import Samples
 from cubefold.errors import CubefoldError
-from cubefold.io.band_columns import band_columns, unique_names
+from cubefold.io.band_columns import band_columns, has_bands, unique_names
 from cubefold.io.class_names import number_classes, unify_spellings
 from cubefold.io.group_names import GROUP_NAMES, kind_of
 from cubefold.io.groups import find_groups, is_none
+from cubefold.io.spectra.files import as_samples
+from cubefold.io.spectra.listed import FILE_COLUMNS, file_column, read_listed
+from cubefold.io.spectra.two_columns import read_columns
 from cubefold.io.table_layout import column_key
 from cubefold.io.table_numbers import to_number
 from cubefold.io.tables import Table, read_table
@@ -35,10 +39,12 @@ def read_spectra(
     encoding: str | None = None,
 ) -> Samples:
     """Read the bands, and the label, group and ID columns where there are any."""
+    if not (label_column or sheet) and (spectrum := read_columns(path, encoding)):
+        return as_samples(spectrum)
     asked = [name for name in (label_column, group_column) if name and not is_none(name)]
-    expect = [*asked, *LABEL_COLUMNS, *GROUP_NAMES, *ID_COLUMNS]
+    expect = [*asked, *LABEL_COLUMNS, *GROUP_NAMES, *ID_COLUMNS, *FILE_COLUMNS, "map_x", "map_y"]
     table = read_table(path, expect, sheet, encoding=encoding)
-    return spectra_from(table, label_column, group_column)
+    return spectra_from(table, label_column, group_column, encoding=encoding)
 
 
 def spectra_from(
@@ -46,47 +52,90 @@ def spectra_from(
     label_column: str | None = None,
     group_column: str | None = None,
     is_file: bool = True,
+    *,
+    variable: str | None = None,
+    encoding: str | None = None,
 ) -> Samples:
     """As :func:`read_spectra`, from a table that is open already."""
-    label = table.require(label_column) if label_column else table.find(*LABEL_COLUMNS)
+    table = table.without([at for at, role in table.roles.items() if role == "ignore"])
+    label, group = _label_and_group(table, label_column, group_column)
+    known = set(map(column_key, (*LABEL_COLUMNS, *GROUP_NAMES, *ID_COLUMNS)))
+    keys = {at: column_key(name) for at, name in enumerate(table.header) if name}
+    free = [at for at in keys if keys[at] not in known and at not in (label, group, *table.roles)]
+    listed = file_column(table) if is_file else None
+    if listed and not has_bands(table, free, named=not any(map(Path.is_file, listed[1]))):
+        column, files = listed
+        spectra, rows = read_listed(table, files, variable, encoding)
+        # The spectra of one file stay together, whatever its column is called.
+        header = ["file" if at == column else name for at, name in enumerate(table.header)]
+        table = replace(table.take(rows), header=header)
+        return replace(
+            _describe(table, label, group, group_column, []),
+            values=spectra.values,
+            wavelengths=spectra.wavelengths,
+            unit=spectra.unit,
+            raman=spectra.raman,
+            files=(table.path, *files),
+        )
+    bands, wavelengths, unit = band_columns(table, free, label)
+    values = table.numbers(bands, and_text=range(len(table.header)))
+    if is_file:
+        has_names = (label, group, table.find(*GROUP_NAMES)) != (None, None, None)
+        _refuse_headerless(table, bands, values, has_names)
+    described = _describe(table, label, group, group_column, bands)
+    band_names = unique_names(table.path, [table.header[column] for column in bands])
+    used = _used_bands(table, values)
+    return replace(
+        described,
+        values=values if used.all() else values[:, used],
+        wavelengths=None if wavelengths is None else wavelengths[used],
+        unit=unit,
+        files=(table.path,) if is_file else (),
+        band_names=tuple(compress(band_names, used)),
+    )
+
+
+def describe_rows(table: Table, label_column: str | None, group_column: str | None) -> Samples:
+    """The labels, groups and IDs of spectra that lie elsewhere."""
+    return _describe(table, *_label_and_group(table, label_column, group_column), group_column, [])
+
+
+def _label_and_group(
+    table: Table, label_column: str | None, group_column: str | None
+) -> tuple[int | None, int | None]:
+    classes = [table.header[at] for at, role in table.roles.items() if role == "class"]
+    if len(classes := [*filter(None, classes)]) > 1 and not label_column:
+        raise CubefoldError(
+            f"{table.path} has the classes {' and '.join(map(repr, classes))}. "
+            "Choose one with --label-column."
+        )
+    label = table.require(label_column) if label_column else table.find(*classes, *LABEL_COLUMNS)
     if label is None and table.find("x") is None:
         label = table.find("y")
     group = table.require(group_column) if group_column and not is_none(group_column) else None
-    if group == label and not label_column:
-        label = None
-    known = set(map(column_key, (*LABEL_COLUMNS, *GROUP_NAMES, *ID_COLUMNS)))
-    keys = {at: column_key(name) for at, name in enumerate(table.header) if name}
-    free = [at for at, key in keys.items() if key not in known and at not in (label, group)]
-    bands, wavelengths = band_columns(table, free, label)
-    values = table.numbers(bands, and_text=range(len(table.header)))
+    return None if group == label and not label_column else label, group
+
+
+def _describe(
+    table: Table, label: int | None, group: int | None, group_column: str | None, bands: list[int]
+) -> Samples:
+    """A set with no bands yet."""
     identity = _id_column(table)
     labels, names = (None, {}) if label is None else number_classes(table.text(label), table.path)
     if labels is not None and not labels.any():
         labels = None
-    if is_file:
-        has_names = (label, group, table.find(*GROUP_NAMES)) != (None, None, None)
-        _refuse_headerless(table, bands, values, has_names)
     taken = {label, *bands}
     others = [
-        at for at in range(len(table.header)) if at not in taken and (at in keys or at == identity)
+        at for at, name in enumerate(table.header) if at not in taken and (name or at == identity)
     ]
     if group_column:
         groups, question = None if group is None else _groups(table, group), ""
     else:
         groups, question = find_groups(table.path, _described(table, others), labels)
-    _report_unused(table, [at for at in others if at not in (group, identity)], bands)
-    band_names = unique_names(table.path, [table.header[column] for column in bands])
-    used = _used_bands(table, values)
+    _report_unused(table, [at for at in others if at not in (group, identity, *table.roles)], bands)
+    ids = None if identity is None else np.array(table.text(identity))
     return Samples(
-        values if used.all() else values[:, used],
-        labels,
-        names,
-        groups=groups,
-        wavelengths=None if wavelengths is None else wavelengths[used],
-        ids=None if identity is None else np.array(table.text(identity)),
-        files=(table.path,) if is_file else (),
-        band_names=tuple(compress(band_names, used)),
-        group_question=question,
+        np.empty((len(table), 0)), labels, names, groups, ids=ids, group_question=question
     )
 
 
@@ -104,7 +153,7 @@ def _described(table: Table, columns: list[int]) -> dict[str, list[str]]:
 
 def _report_unused(table: Table, others: list[int], bands: list[int]) -> None:
     unused = [at for at in others if kind_of(table.header[at]) in ("attribute", "unknown")]
-    if unused:
+    if unused and bands:
         names = ", ".join(repr(table.header[column]) for column in unused[:8])
         # A column among the bands may be a band with a mistyped name.
         say = warn if any(min(bands) < column < max(bands) for column in unused) else notice

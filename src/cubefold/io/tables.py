@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from io import BytesIO
 from itertools import islice
@@ -15,6 +15,7 @@ from cubefold.arrays.blocks import BATCH_BYTES, blocks, require_memory
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 from cubefold.io.formats import first_bytes, reading
+from cubefold.io.orange_header import Roles, has_types, orange_header
 from cubefold.io.table_layout import body_lines, column_key, find_header, full_header
 from cubefold.io.table_numbers import MISSING, fitting_marks, to_number
 from cubefold.io.table_rows import cells_of, read_text
@@ -37,6 +38,8 @@ class Table:
         A column without a name has ``""``.
     lines : list of int
         Each row's line in the file, or its row in the sheet, from 1.
+    roles : dict
+        Those that Orange gave its columns.
     """
 
     path: Path
@@ -45,6 +48,7 @@ class Table:
     _rows: Any
     _separator: str = ","
     _is_text: bool = False
+    roles: Roles = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -52,6 +56,16 @@ class Table:
     def head(self, count: int) -> "Table":
         """The first rows alone."""
         return replace(self, lines=self.lines[:count], _rows=self._rows[:count])
+
+    def take(self, rows: Sequence[int]) -> "Table":
+        """Some rows of a file's table, in any order."""
+        return replace(
+            self, lines=[self.lines[r] for r in rows], _rows=[self._rows[r] for r in rows]
+        )
+
+    def without(self, columns: Sequence[int | None]) -> "Table":
+        """With no name for some columns, so that nothing finds them."""
+        return replace(self, header=[n * (at not in columns) for at, n in enumerate(self.header)])
 
     def place(self, row: int) -> str:
         """Where a row is, to begin a message with."""
@@ -246,11 +260,16 @@ def read_table(
             rows, separator = read_workbook(path, count_names, sheet), ","
         if not rows:
             raise CubefoldError(f"{path} is empty. A table needs a header and rows below it.")
-        start = find_header(rows, separator, count_names)
+        start = min(rows)
+        if not has_types(rows, separator, start):
+            start = find_header(rows, separator, count_names)
         header = list(map(_as_typed, cells_of(rows[start], separator)))
         if separator == " " and header[0] == "#" and header[1:]:
             del header[0]
         header[0] = header[0].removeprefix("# ")
+        header, roles, described = orange_header(header, rows, separator, start)
+        for line in described:
+            del rows[line]
         body = {line: rows[line] for line in body_lines(path, rows, separator, start)}
         if not body:
             raise CubefoldError(f"{path} has no rows below its header (line {start}).")
@@ -258,7 +277,7 @@ def read_table(
             header = full_header(path, header, body, separator)
         else:
             header += [""] * (max(len(cells_of(row, ",")) for row in body.values()) - len(header))
-    return Table(path, header, list(body), list(body.values()), separator, is_text)
+    return Table(path, header, list(body), list(body.values()), separator, is_text, roles)
 
 
 def _as_typed(cell: str) -> str:

@@ -42,6 +42,11 @@ def unit_of(stated: str) -> str | None:
     return "m/z" if re.fullmatch(r"m ?[/_]? ?z", stated) else None
 
 
+def unit_in_names(names: Sequence[str | None]) -> str | None:
+    """That of :func:`from_band_names`."""
+    return "nm" if names and all(_IN_NAME.search(name or "") for name in names) else None
+
+
 def from_band_names(names: Sequence[str | None], count: int) -> np.ndarray | None:
     """The wavelengths in names such as ``560.8`` or ``Band 3 (0.56 um)``, if all have one."""
     matches = [_IN_NAME.search(name or "") or _WHOLE_NAME.fullmatch(name or "") for name in names]
