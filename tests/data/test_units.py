@@ -101,7 +101,7 @@ def test_resampling_bridges_one_empty_band_and_refuses_an_empty_scene(fields):
     model, cube = cf.fit(cf.Scene(fields.cube, nm), fields.labels), fields.cube.astype(float)
     cube[..., 5] = np.nan
     assert (model.predict(cf.Scene(cube, nm), resample=True).values == fields.truth).mean() > 0.9
-    with pytest.raises(cf.CubefoldError, match="none of the .* pixels"):
+    with pytest.raises(cf.CubefoldError, match=r"none of the .* pixels"):
         model.predict(cf.Scene(cube * np.nan, nm))
 
 

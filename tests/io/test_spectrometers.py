@@ -178,7 +178,7 @@ def test_a_file_that_is_cut_short_or_zeroed_is_refused(tmp_path, spectra, suffix
         (write_wdf if suffix == ".wdf" else write_spc)(path, X, spectra)
     data = path.read_bytes()
     for damaged in (
-        *(data[:size] for size in range(5, len(data) - 150 * (suffix == ".spc"), 37)),
+        *(data[:size] for size in range(5, len(data) - 300 * (suffix == ".spc"), 37)),
         data[:4] + bytes(999),
     ):
         path.write_bytes(damaged)

@@ -132,7 +132,7 @@ def _describe(
         groups, question = None if group is None else _groups(table, group), ""
     else:
         groups, question = find_groups(table.path, _described(table, others), labels)
-    _report_unused(table, [at for at in others if at not in (group, identity, *table.roles)], bands)
+    _report_unused(table, [at for at in others if at not in (group, identity)], bands)
     ids = None if identity is None else np.array(table.text(identity))
     return Samples(
         np.empty((len(table), 0)), labels, names, groups, ids=ids, group_question=question
@@ -184,7 +184,8 @@ def _refuse_headerless(table: Table, bands: list[int], values: np.ndarray, has_n
         first = [to_number(cell.replace(",", "."), ".") for cell in table.head(3).text(0)]
         if None not in first:
             raise CubefoldError(
-                f"{table.path} has a spectrum in each column. Transpose it: one in each row."
+                f"{table.path} has a spectrum in each column. Transpose it: one in each row. "
+                "A single spectrum needs exactly two columns."
             )
     if has_names:
         return

@@ -1,6 +1,7 @@
 """One spectrum as text: the axis, and the values beside it, under any header or none."""
 
 import re
+import unicodedata
 from itertools import groupby
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from cubefold.io.table_rows import filled_cells
 from cubefold.io.tables import Table
 from cubefold.io.text import read_lines
 from cubefold.io.wavelengths import unit_of
+from cubefold.messages import notice
 
 _ROW = re.compile(r"""["'=]*[-+−]?[.,]?\d[\d.,'’\xa0\u202f]*(?:[Ee][-+]?\d+)?"?[\s,;|]""")
 _AXIS = re.compile(r"(?i)wave|raman|shift|波长|波数|^\W*(nm|[uµμ]m|cm\W*[1¹]|1/cm|m/z)\W*$")
@@ -24,8 +26,8 @@ def read_columns(path: Path, encoding: str | None, expected: bool = False) -> Re
     """None if it is other text. Unless one is ``expected``, a table of two bands is not taken."""
     if not _has_short_lines(path):
         return None
-    lines = {n: line.strip(" ") for n, line in enumerate(read_lines(path, encoding), start=1)}
-    lines = {n: line.lstrip() for n, line in lines.items() if line.strip('\t ,;|"')}
+    numbered = enumerate(read_lines(path, encoding), start=1)
+    lines = {n: unicodedata.normalize("NFKC", t).strip() for n, t in numbered if t.strip('\t ,;|"')}
     kept = [n for n, line in lines.items() if not line.startswith(("#", '"#'))]
     runs = [[*run] for is_row, run in groupby(kept, lambda n: _is_row(lines[n])) if is_row]
     *others, body = sorted([[], *runs], key=len)
@@ -53,6 +55,8 @@ def read_columns(path: Path, encoding: str | None, expected: bool = False) -> Re
             f"{path} is not one spectrum: its first column is out of order, or other lines break "
             "it up. Give each spectrum a file, with the axis in the first column."
         )
+    if above and re.search(r"[\s,;|][-+]?\d[\d.,]*$|^[-+]?\d[\d.,]*$", above[-1]):
+        notice(f"{path}: took {above[-1][:40]!r} for the end of the header, not for a point.")
     return Recording.of(path, values, axis, _unit(x, above), y)
 
 
