@@ -118,7 +118,9 @@ def test_no_file_makes_gdal_reach_a_server(tmp_path, server):
     window = "<UpperLeftX>0</UpperLeftX><UpperLeftY>24</UpperLeftY><LowerRightX>30</LowerRightX>"
     window += "<LowerRightY>0</LowerRightY><SizeX>30</SizeX><SizeY>24</SizeY>"
     service = f'<Service name="WMS"><ServerUrl>{address}/?</ServerUrl><Layers>a</Layers></Service>'
-    service = f"<GDAL_WMS>{service}<DataWindow>{window}</DataWindow></GDAL_WMS>"
+    service = (
+        f"<GDAL_WMS>{service}<BandsCount>6</BandsCount><DataWindow>{window}</DataWindow></GDAL_WMS>"
+    )
     (tmp_path / "service.xml").write_text(service)
     (tmp_path / "inner.vrt").write_text(vrt(band_of(f"{address}/x.tif")))
     remote = [f"{address}/x.tif", f"/vsicurl/{address}/x.tif", f'NETCDF:"{address}/x.nc":a']
