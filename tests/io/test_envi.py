@@ -123,7 +123,7 @@ def test_any_damage_gives_a_scene_or_our_error(tmp_path, start, length, junk):
         ({"extra": "a={\n" * 10**5}, "not an ENVI header"),
         ({"extra": "bands = 2"}, "more than once"),
         ({"extra": "data gain values = {1, 2}"}, "2 values"),
-        ({"file_type": "ENVI Spectral Library"}, "file type"),
+        ({"file_type": "ENVI Spectral Library"}, "set of samples"),
         ({"major_frame_offsets": "{0, 4}"}, "frame offsets"),
     ],
 )

@@ -18,6 +18,7 @@ from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.io.answers import MoreLabels, add_labels
 from cubefold.io.labels import LabelsLike, open_mask, open_study_labels
+from cubefold.io.paths import exists
 from cubefold.io.samples import is_sample_set, open_samples
 from cubefold.io.scenes import SceneLike, open_reference, open_scene
 
@@ -109,7 +110,7 @@ def open_dataset(
             raise CubefoldError(
                 f"{samples.name} is a sample set, with its own labels. Give it alone."
             )
-        if isinstance(like := reading.bands, Scene) or (is_path(like) and Path(str(like)).exists()):
+        if isinstance(like := reading.bands, Scene) or (is_path(like) and exists(Path(str(like)))):
             scene = open_scene(like, axes=reading.axes)  # type: ignore[arg-type]
             samples, reading = samples.at_bands_of(scene), replace(reading, bands=None)
         return Dataset.of_samples(samples, reading.prepare(samples.as_scene()))

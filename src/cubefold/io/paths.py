@@ -15,7 +15,7 @@ def resolve_path(typed: str, folder: Path) -> Path:
     """
     text = typed.strip('"“” ').replace("\\", "/")
     plain = folder / Path(text).expanduser() if text.startswith("~/") else folder / text
-    if _exists(plain):
+    if exists(plain):
         return plain
     parts = [part for part in text.split("/") if part]
     from_windows = re.match(r"[a-zA-Z]:/|//", text)
@@ -30,7 +30,7 @@ def resolve_path(typed: str, folder: Path) -> Path:
     return plain
 
 
-def _exists(path: Path) -> bool:
+def exists(path: Path) -> bool:
     try:
         return path.exists()
     except OSError:  # such as a name that is too long
@@ -39,7 +39,7 @@ def _exists(path: Path) -> bool:
 
 def _ignoring_case(path: Path, parts: Sequence[str]) -> Path | None:
     for part in parts:
-        if _exists(path / part):
+        if exists(path / part):
             path /= part
             continue
         alike = [each for each in path.glob("*") if fold_name(each.name) == fold_name(part)]

@@ -121,7 +121,7 @@ def folder_table(
     levels = {level: [path[at] for path in paths] for at, level in enumerate(_LEVELS[:depth])}
     if of_patients and depth == 1:
         group_column = "folder"
-    roles = _roles(folder, levels, label_column, group_column)
+    roles = _roles(folder, levels, label_column, group_column, of_patients)
     columns = {"file": ["/".join(path) for path in paths]}
     columns |= {role: levels[level] for level, role in roles.items()}
     rows = [_csv_row(cells) for cells in zip(*columns.values(), strict=True)]
@@ -149,7 +149,11 @@ def _without_exports(folder: Path, names: list[str]) -> list[str]:
 
 
 def _roles(
-    folder: Path, levels: dict[str, list[str]], label_column: str | None, group_column: str | None
+    folder: Path,
+    levels: dict[str, list[str]],
+    label_column: str | None,
+    group_column: str | None,
+    of_patients: bool,
 ) -> dict[str, str]:
     """Which level of folders is the ``class``, and which the ``patient``."""
     asked = {"class": label_column, "patient": None if is_none(group_column) else group_column}
@@ -169,15 +173,16 @@ def _roles(
         outer, inner = (names[0] for names in levels.values())
         raise CubefoldError(
             f"{folder}: either {outer!r} or {inner!r} may be a class, and the other a patient. "
-            "Give --label-column folder for the outer level, or subfolder for the inner; or list "
-            "the files in a table."
+            "List the files in a table"
+            + ("." if of_patients else ", or give --label-column folder (the outer) or subfolder.")
         )
     for level, role in guess.items():
         some = ", ".join(map(repr, list(dict.fromkeys(levels[level]))[:3]))
         took, option = ("classes", "group") if role == "class" else ("patients", "label")
+        remedy = "list the files in a table" if of_patients else f"give --{option}-column {level}"
         (warn if len(levels) == 1 and role == "patient" else notice)(
             f"{folder}: took the folders such as {some} for {took}. If they are "
-            f"{'patients' if role == 'class' else 'classes'}, give --{option}-column {level}."
+            f"{'patients' if role == 'class' else 'classes'}, {remedy}."
         )
     return roles | guess
 
