@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks, require_memory
 from cubefold.arrays.order import cap_classes
+from cubefold.data.bands import Bands, choose_bands
 from cubefold.data.display import false_colour
 from cubefold.data.georeference import Georeference
 from cubefold.data.labels import Labels, as_labels
 from cubefold.data.nodata import Fills, Kept, empty_bands, sample_places
 from cubefold.data.notebook import notebook_html, thinning
 from cubefold.data.pixels import Pixels
-from cubefold.data.preparation import Bands, Preparation, choose_bands
+from cubefold.data.preparation import Preparation
 from cubefold.data.preprocessing.steps import Steps, spelt_out
 from cubefold.data.to_xarray import data_array
 from cubefold.data.units import checked_unit
@@ -229,7 +230,7 @@ class Scene:
             (which are averaged) or a whole frame.
         bands : indices or text
             Indices count from 0 in the unprepared scene. Text gives inclusive ranges of indices
-            (``"0-102,108-148"``) or of wavelengths (``"450-900nm"``).
+            (``"0-102,108-148"``) or of wavelengths (``"450-900nm"``, ``"900-1500cm-1"``).
         preprocess : text, or a list of steps
             Such as ``"despike,baseline,derivative:1,snv"``, which run in that order. Until a
             fit gives emsc the training samples' mean, its reference is the scene's.
@@ -243,7 +244,7 @@ class Scene:
             if reference is not None
         }
         if bands is not None:
-            changes["bands"] = choose_bands(bands, raw.shape[2], raw.wavelengths, self.name)
+            changes["bands"] = choose_bands(bands, raw.shape[2], raw, self.name)
         if normalise is not None:
             changes["normalise"] = normalise.lower() if isinstance(normalise, str) else normalise
         prepared = self.with_preparation(self.preparation.replace(**changes))

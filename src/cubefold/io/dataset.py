@@ -10,15 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from cubefold.data.bands import Bands
 from cubefold.data.dataset import Dataset
 from cubefold.data.labels import Labels
-from cubefold.data.preparation import Bands
 from cubefold.data.preprocessing.steps import Steps, parse_steps
 from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.io.answers import MoreLabels, add_labels
 from cubefold.io.labels import LabelsLike, open_mask, open_study_labels
+from cubefold.io.paths import exists
 from cubefold.io.samples import is_sample_set, open_samples
 from cubefold.io.scenes import SceneLike, open_reference, open_scene
 
@@ -40,7 +41,8 @@ class Reading:
     label_column, group_column : str
         Which columns of a table of spectra hold these.
     white, dark, bands, preprocess, normalise
-        As in :meth:`Scene.prepare`; a reference may be a path.
+        As in :meth:`Scene.prepare`; a reference may be a path. For a set of spectra, ``bands``
+        may be a cube, to whose bands they are interpolated.
     """
 
     variable: str | None = None
@@ -115,6 +117,9 @@ def open_dataset(
             raise CubefoldError(
                 f"{samples.name} is a sample set, with its own labels. Give it alone."
             )
+        if isinstance(like := reading.bands, Scene) or (is_path(like) and exists(Path(str(like)))):
+            scene = open_scene(like, axes=reading.axes)  # type: ignore[arg-type]
+            samples, reading = samples.at_bands_of(scene), replace(reading, bands=None)
         return Dataset.of_samples(samples, reading.prepare(samples.as_scene()))
 
     scenes = [each for each in opened if isinstance(each, Scene)]
