@@ -1,7 +1,6 @@
 """The directions in which scenes vary most: in all, and against their noise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from cubefold.arrays.threads import thread_map
 from cubefold.data.pixels import Pixels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
+from cubefold.stages.fence import Fence
 from cubefold.stages.protocol import have_data
 
 COMPONENTS = 30
@@ -23,24 +23,6 @@ SAMPLE = 12_007
 RIDGE = 1e-6
 BAND_RIDGE = 1e-3
 """Keeps bands that were interpolated from others, and so seem free of noise, from ruling."""
-
-
-@dataclass(frozen=True)
-class Fence:
-    """A stage that pulls each band's wild values, such as a hot pixel's, back to its limits."""
-
-    low: np.ndarray
-    high: np.ndarray
-
-    halo = 0
-
-    def __call__(self, image: np.ndarray) -> np.ndarray:
-        with np.errstate(over="ignore"):
-            low, high = self.low.astype(image.dtype), self.high.astype(image.dtype)
-        fenced = np.minimum(image, high)
-        np.maximum(fenced, low, out=fenced)
-        fenced[~have_data(image)] = np.nan
-        return fenced
 
 
 NO_FENCE = Fence(np.array(-np.inf), np.array(np.inf))
@@ -55,6 +37,7 @@ class Components(NamedTuple):
     signal : the minimum noise fraction, each direction in units of its noise
     ratios : the ratio of signal to noise along each of ``signal``
     fence : what the spectra passed through first
+    steps : some differences between neighbours' spectra
     """
 
     principal: np.ndarray
@@ -62,6 +45,7 @@ class Components(NamedTuple):
     ratios: np.ndarray
     centre: np.ndarray
     fence: Fence
+    steps: np.ndarray
 
 
 def find_components(
@@ -69,17 +53,15 @@ def find_components(
     known: Pixels | None = None,
     labels: np.ndarray | None = None,
     *,
-    fenced: bool = True,
     n_jobs: int | None = None,
 ) -> Components:
     """From a sample of the scenes' pixels, taking differences between neighbours for noise.
 
     ``known`` are pixels with data, for scenes in which those might be hard to find. With their
-    ``labels``, no class is taken for hot pixels, however rare it is. Components for spectra
-    that will pass no fence must not be ``fenced``, or they would trust the bands with spikes.
+    ``labels``, no class is taken for hot pixels, however rare it is.
     """
     spectra, others = _sample(scenes, known)
-    fence = _find_fence(spectra, others, known, labels) if fenced else NO_FENCE
+    fence = _find_fence(spectra, others, known, labels)
     spectra, steps = thread_map(fence, [spectra, others], n_jobs)
     with np.errstate(over="ignore"):
         steps -= spectra
@@ -103,7 +85,9 @@ def find_components(
     )
     principal /= np.sqrt(variances[0])
     ratios = np.maximum(ratios - 1, 1e-3)
-    return Components(principal * weights, signal * weights, ratios, centre, fence)
+    some = steps[evenly(len(steps), 3001)]
+    some = some[have_data(some) & some.any(axis=1)]
+    return Components(principal * weights, signal * weights, ratios, centre, fence, some)
 
 
 def _find_fence(

@@ -1,41 +1,140 @@
-"""``auto`` on the labelled scene itself, where it may use the labels' positions."""
+"""``auto`` on the labelled scene itself: the model, and the evidence of the labels' positions."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from cubefold.arrays.blocks import BATCH_BYTES, CACHE_BYTES, blocks
-from cubefold.arrays.threads import thread_map
-from cubefold.auto.member import Member, thin_classes
-from cubefold.auto.pooling import pooling_weights
+from cubefold.arrays.blocks import CACHE_BYTES, blocks
+from cubefold.arrays.order import evenly
+from cubefold.arrays.threads import own_threads, thread_map
+from cubefold.auto import views
+from cubefold.auto.components import Components
+from cubefold.auto.fitting import Plan
+from cubefold.auto.ground import Ground, Guide, parts_of, with_halo
+from cubefold.auto.settings import Settings
 from cubefold.auto.sweeps import path_lengths
-from cubefold.auto.views import Views
+from cubefold.auto.weighing import ensemble_of, expected_accuracy, fit_members, priors_of, weigh
 from cubefold.data.pixels import Pixels
-from cubefold.progress import track
-from cubefold.validation.fields import find_fields
-from cubefold.validation.folds import NEVER, deal_folds, group_weights, halve_lone_groups
+from cubefold.data.scene import Scene
+from cubefold.spatial.tiles import Window
+from cubefold.stages.ensemble import Assessment, Ensemble, Estimate, score
+from cubefold.validation.folds import FOLDS
 
-TRAINING_PIXELS = 4000
-"""The most labels that the members learn from. Paths start from every label."""
+NEAR_PRIOR = 0.2
+"""The weight of every score near to labels, until held-out labels show otherwise."""
 
-PRIOR = 0.25
-"""The weight of each score, until held-out labels show otherwise."""
+NEAR_PENALTY, FAR_PENALTY = 4.0, 20.0
+"""How firmly the weights keep to their prior. Held-out labels say little about distant ground."""
 
-NEED = 0.3
-"""The error rate of pixels' own spectra below which, far from labels, the rest starts lighter."""
+NEAR_SHARPNESS, FAR_SHARPNESS = 1.0, 0.5
 
-NEAR_PENALTY, FAR_PENALTY = 2.0, 20.0
-"""How firmly the weights keep to the prior. Held-out labels say little about distant ground."""
-
-REACH = 0.95
+REACH = 0.99
 """The quantile of the held-out labels' shortest paths at which distant ground begins."""
 
+SHARES = 0.7
+"""How far the classes' shares count as their prior, with labels in five places or more.
+
+With fewer, the probabilities are too unsure to tell the shares.
+"""
+
+SAMPLE = 2000
 OWN_VOTES = 12
 """More than its eight neighbours have together, so that they cannot overrule a sure pixel."""
 
-_OWN = 4
-"""The first scores, those of the spectra and their shapes, use no other pixel."""
+Spread = Callable[[Callable[[Window], Any], Sequence[Window]], Iterator[tuple[Window, Any]]]
+"""Does some work for each part of a scene, here or elsewhere, and yields them as they finish."""
+
+
+@dataclass(frozen=True, eq=False)
+class Terrain:
+    """A scene with its labels, from which any part's ground and paths can be worked out.
+
+    Attributes
+    ----------
+    seeds : array of shape (4, labels): their rows, columns, classes and folds
+    """
+
+    scene: Scene
+    components: Components
+    guide: Guide
+    window: int
+    seeds: np.ndarray
+    n_jobs: int | None
+
+    def ground(self, part: Window) -> Ground:
+        window = with_halo(part, self.scene)
+        return Ground.of(self.scene, window, self.components, self.guide, self.window, self.n_jobs)
+
+    def paths(self, part: Window, ground: Ground, without: int | None = None) -> np.ndarray:
+        """The path from each pixel to each class, of shape (pixels, classes), without one fold."""
+        inside, flat = _locate(self.seeds, window := with_halo(part, self.scene), window)
+        classes, folds = self.seeds[2:, inside]
+        seeds = np.full(ground.present.shape, -1, np.int32)
+        seeds.flat[flat] = np.where(folds == without, -1, classes)
+        count = self.seeds[2].max() + 1
+        return path_lengths(seeds, count, ground.costs, self.n_jobs).reshape(-1, count)
+
+
+@dataclass(frozen=True, eq=False)
+class Mapper:
+    """Decides any part of the scene.
+
+    Attributes
+    ----------
+    ensemble : with the weights for pixels near to labels; its last score is that of the paths
+    far : the weights for distant ground
+    reach : the cost of path beyond which a pixel is farther from a label than held-out labels were
+    shares : the logarithm of each class's prior
+    """
+
+    terrain: Terrain
+    ensemble: Ensemble
+    far: np.ndarray
+    reach: float
+    shares: np.ndarray
+
+    def assess(self, scores: np.ndarray, paths: np.ndarray) -> Assessment:
+        """From the members' scores, and the paths of shape (classes, n)."""
+        scores = np.concatenate([scores, -np.log1p(paths)[None]])
+        closeness = 1 / (1 + np.square(np.square(np.minimum(paths.min(axis=0) / self.reach, 1e3))))
+        near, far = np.tensordot(np.array([self.ensemble.weights, self.far], np.float32), scores, 1)
+        pooled = far + (near - far) * closeness + self.shares[:, None]
+        sharpness = FAR_SHARPNESS + (NEAR_SHARPNESS - FAR_SHARPNESS) * closeness
+        return self.ensemble.pool(pooled, scores, sharpness)
+
+    def __call__(self, part: Window, ground: Ground | None = None) -> Assessment:
+        """Probabilities of shape (rows, columns, classes) and novelties; NaN without data."""
+        terrain = self.terrain
+        with own_threads(terrain.n_jobs) as workers:
+            ground = ground or terrain.ground(part)
+            paths, shape = terrain.paths(part, ground), ground.present.shape
+            window = with_halo(part, terrain.scene)
+            inner = tuple(
+                slice(p.start - w.start, p.stop - w.start)
+                for p, w in zip(part, window, strict=True)
+            )
+            around = np.zeros(shape, bool)
+            around[tuple(slice(max(0, span.start - 1), span.stop + 1) for span in inner)] = True
+            needed = np.flatnonzero(around & ground.present)
+            chances, novelty = np.zeros_like(paths), np.full(len(paths), np.nan, np.float32)
+
+            def assess(flat: np.ndarray) -> None:
+                scores = score(self.ensemble.members, ground.at(flat))
+                chances[flat], novelty[flat] = self.assess(scores, paths[flat].T)
+
+            spans = self.ensemble.blocks(np.empty((len(needed), 0)))
+            thread_map(assess, [needed[span] for span in spans], workers, "Mapping")
+        chances = _vote(chances.reshape(*shape, -1))
+        inside, flat = _locate(terrain.seeds, part, window)
+        chances.reshape(len(paths), -1)[flat] = np.eye(paths.shape[1])[terrain.seeds[2, inside]]
+        novelty[flat] = np.minimum(novelty[flat], 0)
+        chances[~ground.present] = np.nan
+        return Assessment(chances[inner], novelty.reshape(shape)[inner])
 
 
 @dataclass(frozen=True)
@@ -45,18 +144,14 @@ class Choice:
     Attributes
     ----------
     trust : dict
-        The share of the weight that went to "spectra", to their "shapes", to "smoothing 2" and
-        the other widths, and to "paths" from the labels.
-    n_components : int
-    reach : float
-        The cost of path beyond which a pixel is farther from a label than held-out labels were.
+        The share of the weight that went to "spectra", "shapes", "texture", "smoothing 2" and the
+        other widths, and "paths" from the labels.
     far : float
-        The share of the mapped pixels that lie beyond it, and so do without the widest smoothing.
+        The share of the scene that is farther from a label than the held-out labels were.
     """
 
     trust: dict[str, float]
     n_components: int
-    reach: float
     far: float
 
     def __str__(self) -> str:
@@ -67,142 +162,125 @@ class Choice:
         )
 
 
+def here(work: Callable[[Window], Any], parts: Sequence[Window]) -> Iterator[tuple[Window, Any]]:
+    return ((part, work(part)) for part in parts)
+
+
 def map_scene(
-    views: Views,
     pixels: Pixels,
     labels: np.ndarray,
-    within: np.ndarray | None = None,
-    n_jobs: int | None = None,
-) -> tuple[np.ndarray, np.ndarray, Choice]:
-    """Pool the scores of each view, and of the paths to labels, as held-out labels advise.
+    within: np.ndarray | None,
+    settings: Settings,
+    spread: Spread = here,
+) -> tuple[Iterator[tuple[Window, Assessment]], Estimate | None, Choice]:
+    """Each part's assessment as it is made, the expected accuracy, and what was chosen.
 
-    Parameters
-    ----------
-    pixels, labels : the labelled pixels, all with data, and their classes, numbered from 0
-    within : boolean array of shape (rows, columns), optional
-
-    Returns
-    -------
-    classes, confidence : arrays of shape (rows, columns)
-        −1 and NaN where there is no data, and outside ``within``.
-    choice : Choice
+    ``labels`` are the classes of the pixels, counted from 0.
     """
-    order = pixels.order()
-    order = order[np.argsort(labels[order], kind="stable")]
-    evidence = _Evidence(views, pixels[order], labels[order])
-    near, far, reach = _weigh(evidence, n_jobs)
-    everything = np.ones(len(labels), bool)
-    members, (paths,) = evidence.members(everything, n_jobs), evidence.paths([everything])
-
-    wanted = views.present if within is None else views.present & within
-    needed = np.flatnonzero(views.present & _with_neighbours(wanted))
-    chances = np.zeros_like(paths)
-
-    def pool(flat: np.ndarray) -> int:
-        scores, nearest = evidence.scores(members, paths, flat)
-        closeness = 1 / (1 + np.square(np.square(nearest / reach)))
-        weights = far[:, None] + (near - far)[:, None] * closeness
-        pooled = np.einsum("ocn,on->cn", scores, weights.astype(np.float32))
-        odds = np.exp(pooled - pooled.max(axis=0))
-        chances[flat] = (odds / odds.sum(axis=0)).T
-        return int(np.count_nonzero(nearest > reach))
-
-    pixel_bytes = 4 * (len(members[0].references) + len(near) * paths.shape[1])
-    spans = blocks(len(needed), pixel_bytes, 2 * CACHE_BYTES)
-    beyond = sum(thread_map(pool, [needed[span] for span in spans], n_jobs, "Mapping"))
-    classes, confidence = _vote(chances.reshape(*wanted.shape, -1))
-    classes.flat[evidence.flat], confidence.flat[evidence.flat] = evidence.labels, 1
-    classes[~wanted], confidence[~wanted] = -1, np.nan
-
-    shares = np.add.reduceat(near, np.arange(0, len(near), 2)) / (near.sum() or 1)
-    trust = dict(zip(evidence.names, shares.tolist(), strict=True))
-    choice = Choice(trust, views.spectra.shape[2], reach, beyond / max(len(needed), 1))
-    return classes, confidence, choice
+    scene, parts = pixels.scenes[0], parts_of(pixels.scenes[0])
+    with own_threads(settings.n_jobs) as workers:
+        plan = Plan.of(pixels, labels, None, replace(settings, n_jobs=workers))
+        guide = Guide.of(plan.components, np.asarray(plan.wanted[: len(plan.labels)]), plan.labels)
+        seeds = np.array([pixels.rows, pixels.columns, labels, plan.every_fold])
+        terrain = Terrain(scene, plan.components, guide, settings.side, seeds, workers)
+        # A scene of one part is worked out once. Of a larger one, no part is kept.
+        ground = terrain.ground(parts[0]) if len(parts) == 1 else None
+        visit = partial(_visit, terrain, plan, ground=ground)
+        wanted = plan.wanted.rows, plan.wanted.columns
+        visited = [part for part in parts if _locate(wanted, part, part)[0].size]
+        visits = sorted(
+            (here if ground else spread)(visit, visited), key=lambda v: visited.index(v[0])
+        )
+        mapper, estimate, choice = _learn(terrain, plan, [found for _, found in visits], workers)
+    parts = [part for part in parts if within is None or within[part].any()]
+    return (here if ground else spread)(partial(mapper, ground=ground), parts), estimate, choice
 
 
-def _with_neighbours(mask: np.ndarray) -> np.ndarray:
-    padded = np.pad(mask, 1)
-    down = padded[:-2] | padded[1:-1] | padded[2:]
-    return down[:, :-2] | down[:, 1:-1] | down[:, 2:]
+def _visit(
+    terrain: Terrain, plan: Plan, part: Window, ground: Ground | None
+) -> tuple[np.ndarray, ...]:
+    """Which wanted pixels lie in a part, their features and held-out paths; and a sample's."""
+    with own_threads(terrain.n_jobs):
+        ground = ground or terrain.ground(part)
+    which, flat = _locate(
+        (plan.wanted.rows, plan.wanted.columns), part, with_halo(part, terrain.scene)
+    )
+    folds = np.append(plan.folds, -1)[np.minimum(which, len(plan.folds))]
+    paths = np.zeros((len(flat), plan.labels[-1] + 1), np.float32)
+    for fold in set(folds.tolist()) & set(range(FOLDS)):
+        paths[folds == fold] = terrain.paths(part, ground, fold)[flat[folds == fold]]
+    present = np.flatnonzero(ground.present)
+    sample = present[evenly(len(present), SAMPLE // len(parts_of(terrain.scene)) + 101)]
+    return which, ground.at(flat), paths, ground.at(sample), terrain.paths(part, ground)[sample]
 
 
-def _vote(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest class once a pixel has heard its neighbours, and its own chance of that."""
-    classes = np.empty(chances.shape[:2], np.int32)
-    for strip in blocks(len(chances), chances[0].nbytes, 4 * CACHE_BYTES):
+def _learn(
+    terrain: Terrain, plan: Plan, visits: list[tuple[np.ndarray, ...]], n_jobs: int
+) -> tuple[Mapper, Estimate | None, Choice]:
+    which, features, paths, sample, sample_paths = map(np.concatenate, zip(*visits, strict=True))
+    known, nearby = plan.split(features[np.argsort(which)])
+    paths = paths[np.argsort(which)][known.tested].T
+    start = features.shape[1] - len(views.WIDTHS) * plan.count
+    recipes = views.of_pixels(
+        plan.components, plan.count, tuple(each[:, :start] for each in nearby)
+    )
+    recipes += views.along_edges(start, plan.count)
+    members, scores = fit_members(recipes, known, n_jobs)
+    prior, novelty = priors_of(recipes)
+    prior, novelty = np.append(prior, views.WEIGHTS["paths"]), np.append(novelty, 0)
+    with_paths = np.concatenate([scores, -np.log1p(paths)[None]])
+
+    near = weigh(with_paths, known, np.full_like(prior, NEAR_PRIOR), NEAR_PENALTY)
+    # The widest view tells which field a pixel is in, which is no use far away.
+    far, narrow = np.zeros_like(near), np.r_[: len(near) - 3, -1]
+    far[narrow] = weigh(with_paths[narrow], known, prior[narrow], FAR_PENALTY)
+    reach = max(float(np.quantile(paths.min(axis=0), REACH)), 1) if paths.size else 1.0
+    ensemble = ensemble_of(members, near, novelty, with_paths, NEAR_SHARPNESS)
+    mapper = Mapper(terrain, ensemble, far, reach, np.zeros(len(paths), np.float32))
+    chances = mapper.assess(score(members, sample), sample_paths.T).probabilities
+    places = len(np.unique(known.groups)) / len(paths)
+    mapper.shares[:] = SHARES * min(1, (places - 1) / 4) * np.log(_class_shares(chances))
+
+    trust = dict.fromkeys([*(recipe.view.name for recipe in recipes), "paths"], 0.0)
+    names = [*(recipe.view.name for recipe in recipes for _ in recipe.prior), "paths"]
+    for name, weight in zip(names, near / (near.sum() or 1), strict=True):
+        trust[name] += float(weight)
+    choice = Choice(trust, plan.count, float(np.mean(sample_paths.min(axis=1) > reach)))
+    return mapper, expected_accuracy(mapper.assess(scores, paths).probabilities, known), choice
+
+
+def _class_shares(chances: np.ndarray) -> np.ndarray:
+    """By Saerens, Latinne and Decaestecker's (2002) iteration, and none near 0."""
+    shares = even = np.full(chances.shape[1], 1 / chances.shape[1])
+    for _ in range(10):
+        weighted = chances * shares
+        shares = 0.98 * (weighted / weighted.sum(axis=1, keepdims=True)).mean(axis=0) + 0.02 * even
+    return shares
+
+
+def _locate(
+    places: Sequence[np.ndarray] | np.ndarray, part: Window, window: Window
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which of these pixels lie in a part, and their row-major indices in a window around it."""
+    (down, across), rows, columns = part, places[0], places[1]
+    inside = np.flatnonzero(
+        (rows >= down.start)
+        & (rows < down.stop)
+        & (columns >= across.start)
+        & (columns < across.stop)
+    )
+    top, left, width = window[0].start, window[1].start, window[1].stop - window[1].start
+    return inside, (rows[inside] - top) * width + columns[inside] - left
+
+
+def _vote(chances: np.ndarray) -> np.ndarray:
+    """Each pixel's probabilities, once it has heard its neighbours."""
+    voted = np.empty_like(chances)
+    for strip in blocks(len(chances), chances[0].nbytes, CACHE_BYTES):
         around = chances[max(strip.start - 1, 0) : strip.stop + 1]
         edges = int(strip.start == 0), int(strip.stop == len(chances))
         around = np.pad(around, (edges, (1, 1), (0, 0)))
         down = around[:-2] + around[1:-1] + around[2:]
         votes = down[:, :-2] + down[:, 1:-1] + down[:, 2:] + (OWN_VOTES - 1) * chances[strip]
-        classes[strip] = votes.argmax(axis=2)
-    return classes, np.take_along_axis(chances, classes[..., None], 2)[..., 0]
-
-
-class _Evidence:
-    """The views and the labels, sorted by class, from any part of which members are fitted."""
-
-    def __init__(self, views: Views, pixels: Pixels, labels: np.ndarray) -> None:
-        self.views, self.pixels, self.labels = views, pixels, labels
-        self.flat = np.ravel_multi_index((pixels.rows, pixels.columns), views.present.shape)
-        self.names = [*views.at(self.flat[:1]), "paths"]
-
-    def members(self, kept: np.ndarray, n_jobs: int | None) -> list[Member]:
-        """One for each view, from the labels that are kept."""
-        rows = np.flatnonzero(kept)[thin_classes(self.labels[kept], TRAINING_PIXELS)]
-        features = list(self.views.at(self.flat[rows]).values())
-        return thread_map(partial(Member.fit, labels=self.labels[rows]), features, n_jobs)
-
-    def paths(self, sets: list[np.ndarray]) -> np.ndarray:
-        """The lengths of the paths to each set of labels, of shape (sets, pixels, classes)."""
-        shape = self.views.present.shape
-        seeds = np.full((self.views.present.size, len(sets)), -1, np.int32)
-        seeds[self.flat] = np.where(sets, self.labels, -1).T
-        lengths = path_lengths(seeds.reshape(*shape, -1), self.labels[-1] + 1, self.views.costs)
-        return lengths.reshape(*seeds.shape, -1).swapaxes(0, 1)
-
-    def scores(
-        self, members: list[Member], paths: np.ndarray, flat: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Scores of shape (scores, classes, pixels), and each pixel's shortest path."""
-        features, lengths = self.views.at(flat).values(), paths[flat].T.copy()
-        own = [member(each) for member, each in zip(members, features, strict=True)]
-        return np.concatenate([*own, -np.log(1 + lengths[None])]), lengths.min(axis=0)
-
-
-def _weigh(evidence: _Evidence, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray, float]:
-    """The weights for pixels near to labels and far from them, and the path length between."""
-    labels = evidence.labels
-    strokes = find_fields(evidence.pixels, labels)
-    folds = deal_folds(labels, halve_lone_groups(strokes, labels))
-    tested = thin_classes(labels, TRAINING_PIXELS)
-    tested = tested[folds[tested] != NEVER]
-    prior = np.full(2 * len(evidence.names) - 1, PRIOR)
-    scores, nearest = np.empty((len(prior), labels[-1] + 1, len(tested))), np.empty(len(tested))
-
-    def hold_out(fold_and_paths: tuple[int, np.ndarray]) -> None:
-        fold, paths = fold_and_paths
-        here = folds[tested] == fold
-        scores[..., here], nearest[here] = evidence.scores(
-            evidence.members(folds != fold, 1), paths, evidence.flat[tested[here]]
-        )
-
-    # Each fold holds its own paths, so those of a large scene take turns.
-    used, fold_bytes = np.unique(folds[tested]), 4 * scores.shape[1] * evidence.views.present.size
-    for some in track(
-        turns := blocks(len(used), fold_bytes, 2 * BATCH_BYTES), "Weighing", len(turns)
-    ):
-        paths = evidence.paths([folds != fold for fold in used[some]])
-        thread_map(hold_out, list(zip(used[some], paths, strict=True)), n_jobs)
-        del paths
-    truth = labels[tested], group_weights(strokes[tested])
-    near = pooling_weights(scores.T, *truth, prior, NEAR_PENALTY)
-    # Within one stroke every view is right, so only the spectra's errors show a need for more.
-    wrong = scores[:_OWN].sum(axis=0).argmax(axis=0) != truth[0]
-    prior[_OWN:] *= min((wrong @ truth[1] + 0.5) / (truth[1].sum() + 1) / NEED, 1)
-    # The widest view is the last. It tells which field a pixel is in, which is no use far away.
-    narrow = np.ones(len(prior), bool)
-    narrow[-3:-1] = False
-    far = np.zeros_like(near)
-    far[narrow] = pooling_weights(scores[narrow].T, *truth, prior[narrow], FAR_PENALTY)
-    return near, far, max(float(np.quantile(nearest, REACH)), 1) if len(tested) else 1.0
+        voted[strip] = votes / np.maximum(votes @ np.ones((votes.shape[2], 1), np.float32), 1e-30)
+    return voted

@@ -3,7 +3,8 @@
 import numpy as np
 
 from cubefold.arrays.order import evenly
-from cubefold.auto.views import WIDTHS, Views, pick
+from cubefold.auto.ground import Ground
+from cubefold.auto.views import WIDTHS
 from cubefold.graphs.affinity import squared_distances
 from cubefold.stages.nearest import NearestRule
 
@@ -18,7 +19,7 @@ EDGE, ON_AN_EDGE = 4, 0.7
 
 
 def choose_places(
-    views: Views, allowed: np.ndarray, doubt: np.ndarray, known: np.ndarray, count: int
+    ground: Ground, allowed: np.ndarray, doubt: np.ndarray, known: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Greedy facility location: each choice is like the most doubt that no other is like.
 
@@ -36,19 +37,19 @@ def choose_places(
     candidates, weights = _sample_by_doubt(allowed, doubt + LEAST_DOUBT, count)
     # The first labels should find every material; later ones, the fields that are in doubt.
     width, share = (WIDTHS[-1], ALIKE) if len(known) else (WIDTHS[0], ALIKE_AT_FIRST)
-    image = views.smoothed[width]
-    features = pick(image, candidates).astype(np.float64)
+    image = ground.smoothed[width].reshape(ground.present.size, -1)
+    features = image[candidates].astype(np.float64)
     squares = squared_distances(features @ features.T)
     apart = squares[squares > 0]
     unit = np.quantile(apart[evenly(len(apart), 20_011)], share) if len(apart) else 1
     likeness = _likeness(squares, unit)
     covered = np.zeros(len(candidates), np.float32)
     if len(known):
-        labelled = pick(image, known[evenly(len(known), CANDIDATES)]).astype(np.float64)
+        labelled = image[known[evenly(len(known), CANDIDATES)]].astype(np.float64)
         nearest = labelled[NearestRule(labelled, np.arange(len(labelled))).decide(features)]
         covered = _likeness(np.square(features - nearest).sum(axis=1), unit)
 
-    worth = np.where(_dearest_step(views, candidates) > EDGE, ON_AN_EDGE, 1)
+    worth = np.where(_dearest_step(ground, candidates) > EDGE, ON_AN_EDGE, 1)
     chosen: list[int] = []
     gains = []
     for _ in range(count):
@@ -60,11 +61,11 @@ def choose_places(
     return candidates[chosen], np.array(gains)
 
 
-def _dearest_step(views: Views, flat: np.ndarray) -> np.ndarray:
+def _dearest_step(ground: Ground, flat: np.ndarray) -> np.ndarray:
     """The highest cost of a step from each of these pixels to a neighbour."""
-    rows, columns = np.divmod(flat, views.present.shape[1])
+    rows, columns = np.divmod(flat, ground.present.shape[1])
     dearest = np.zeros(len(flat), np.float32)
-    for costs, along, across in zip(views.costs, (rows, columns), (columns, rows), strict=True):
+    for costs, along, across in zip(ground.costs, (rows, columns), (columns, rows), strict=True):
         for step in (along - 1, along) if len(costs) else ():
             dearest = np.maximum(dearest, costs[step.clip(0, len(costs) - 1), across])
     return dearest

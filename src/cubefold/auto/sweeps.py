@@ -1,12 +1,13 @@
 """Smoothing and shortest paths that respect a scene's edges, in time linear in its pixels."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks
 from cubefold.arrays.order import evenly
+from cubefold.arrays.threads import thread_map
 from cubefold.stages.window_filter import separable_filter
 
 FLAT_STEP = 0.05
@@ -20,8 +21,6 @@ ROUGH, LOCALITY = 1.5, 15
 
 ROUNDS = 2
 """How often paths are swept in all four directions. More rounds find more winding paths."""
-
-_LINE_BYTES = CACHE_BYTES // 16
 
 
 class Steps(NamedTuple):
@@ -37,7 +36,9 @@ class Steps(NamedTuple):
     right: np.ndarray
 
 
-def step_costs(image: np.ndarray, weights: np.ndarray, present: np.ndarray) -> Steps:
+def step_costs(
+    image: np.ndarray, weights: np.ndarray, present: np.ndarray, unit: float | None = None
+) -> Steps:
     """The cube of the distance between neighbours, in units of its median.
 
     Parameters
@@ -45,12 +46,14 @@ def step_costs(image: np.ndarray, weights: np.ndarray, present: np.ndarray) -> S
     image : finite array of shape (rows, columns, features)
     weights : how much each feature's squared difference counts
     present : which pixels have data
+    unit : that median, if the image is a part of a scene
     """
     lengths = [_step_lengths(image, weights), _step_lengths(image.swapaxes(0, 1), weights)]
     real = [each[1:] & each[:-1] for each in (present, present.T)]
     # Steps of 0 come from padding or enlarging, and say nothing about the scene's texture.
-    usual = np.concatenate([d[keep & (d > 0)] for d, keep in zip(lengths, real, strict=True)])
-    unit = np.median(usual[evenly(len(usual), 100_003)]) if len(usual) else 1
+    if unit is None:
+        usual = np.concatenate([d[keep & (d > 0)] for d, keep in zip(lengths, real, strict=True)])
+        unit = float(np.median(usual[evenly(len(usual), 100_003)])) if len(usual) else 1
     costs = []
     for length, keep in zip(lengths, real, strict=True):
         length = np.where(keep, length / unit, 1).astype(np.float32)
@@ -64,7 +67,7 @@ def step_costs(image: np.ndarray, weights: np.ndarray, present: np.ndarray) -> S
     return Steps(*costs)
 
 
-def smooth(image: np.ndarray, costs: Steps, width: float) -> None:
+def smooth(image: np.ndarray, costs: Steps, width: float, n_jobs: int | None = None) -> None:
     """Blur a (rows, columns, features) image in place, over paths that cost about ``width``.
 
     This is two passes of Gastal and Oliveira's (2011) recursive domain-transform filter.
@@ -72,11 +75,13 @@ def smooth(image: np.ndarray, costs: Steps, width: float) -> None:
     for share in (2, 1):
         rate = np.float32(-np.sqrt(10) / (share * width))
         # The floor keeps products clear of subnormal numbers, which are slow.
-        pulls = (np.where(rate * cost > -30, np.exp(rate * cost), 0) for cost in costs)
-        _sweep(image, Steps(*pulls), _pull)
+        pulls = (np.exp(np.maximum(rate * cost, -30)) for cost in costs)
+        _sweep(image, Steps(*pulls), True, n_jobs)
 
 
-def path_lengths(seeds: np.ndarray, n_classes: int, costs: Steps) -> np.ndarray:
+def path_lengths(
+    seeds: np.ndarray, n_classes: int, costs: Steps, n_jobs: int | None = None
+) -> np.ndarray:
     """The cost of the cheapest path from each pixel to each class, among paths of few turns.
 
     ``seeds`` has shape (rows, columns, ...): classes from 0, and −1 elsewhere. The result has
@@ -86,7 +91,7 @@ def path_lengths(seeds: np.ndarray, n_classes: int, costs: Steps) -> np.ndarray:
     places = np.nonzero(seeds >= 0)
     lengths[(*places, seeds[places])] = 0
     for _ in range(ROUNDS):
-        _sweep(lengths.reshape(*seeds.shape[:2], -1), costs, _shorten)
+        _sweep(lengths.reshape(*seeds.shape[:2], -1), costs, False, n_jobs)
     return lengths
 
 
@@ -95,31 +100,50 @@ def _local_mean(values: np.ndarray) -> np.ndarray:
     return separable_filter(values[..., None], box, box)[:, :, 0, 0, 0] if values.size else values
 
 
-def _pull(line: np.ndarray, previous: np.ndarray, pull: np.ndarray) -> None:
-    change = previous - line
-    change *= pull
-    line += change
+def _sweep(image: np.ndarray, steps: Steps, blends: bool, n_jobs: int | None) -> None:
+    """Update each pixel from the one before it: rightwards, leftwards, down and up."""
+    rows, columns, depth = image.shape
+    pixels, down, right = image.reshape(-1, depth), *(np.ascontiguousarray(s) for s in steps)
+
+    def along_rows(some: slice) -> None:
+        _sweep_lines(pixels, right, some.start, some.stop, columns, 1, blends)
+
+    def along_columns(some: slice) -> None:
+        _sweep_lines(pixels, down, some.start, some.stop, 1, columns, blends)
+
+    n_jobs = n_jobs if image.nbytes > 4 * CACHE_BYTES else 1
+    thread_map(along_rows, blocks(rows, 1, 16), n_jobs)
+    thread_map(along_columns, blocks(columns, image[:, 0].nbytes, 2 * CACHE_BYTES), n_jobs)
 
 
-def _shorten(line: np.ndarray, previous: np.ndarray, cost: np.ndarray) -> None:
-    np.minimum(line, previous + cost, out=line)
-
-
-def _sweep(
-    image: np.ndarray, steps: Steps, update: Callable[[np.ndarray, np.ndarray, np.ndarray], None]
+# Each step needs the one before it, so NumPy would take five times as long, on one core.
+@njit(nogil=True, cache=True, fastmath=True)
+def _sweep_lines(
+    pixels: np.ndarray,
+    steps: np.ndarray,
+    first: int,
+    last: int,
+    across: int,
+    along: int,
+    blends: bool,
 ) -> None:
-    """Update each line from the one before it: rightwards, leftwards, down and up."""
-    for view, between in ((image.swapaxes(0, 1), steps.right), (image, steps.down)):
-        for span in blocks(view.shape[1], view.shape[2] * view.itemsize, _LINE_BYTES):
-            strip = view[:, span]
-            # A column's pixels lie far apart in memory, so columns are done in a copy.
-            working = strip if view is image else strip.copy()
-            for order in (1, -1):
-                lines, values = list(working[::order]), between[::order, span, None]
-                for line, previous, value in zip(lines[1:], lines, values, strict=False):
-                    update(line, previous, value)
-            if working is not strip:
-                strip[...] = working
+    """There and back along some lines, whose pixels lie ``along`` apart and they ``across``."""
+    count = len(steps)
+    for turn in range(2 * count):
+        step = turn if turn < count else 2 * count - 1 - turn
+        source, target = (step, step + 1) if turn < count else (step + 1, step)
+        for line in range(first, last):
+            previous, own = (
+                pixels[line * across + source * along],
+                pixels[line * across + target * along],
+            )
+            value = steps[step, line]
+            if blends:
+                for k in range(len(own)):
+                    own[k] += value * (previous[k] - own[k])
+            else:
+                for k in range(len(own)):
+                    own[k] = min(own[k], previous[k] + value)
 
 
 def _step_lengths(image: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,128 +1,117 @@
-"""A scene as ``auto`` sees it: its spectra, and its signal at several scales."""
+"""What ``auto`` looks at: in a scene, in a table, and along the edges of the labelled scene."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from cubefold.arrays.blocks import CACHE_BYTES, blocks
-from cubefold.arrays.order import cap_classes
-from cubefold.auto.components import COMPONENTS, find_components
-from cubefold.auto.sweeps import Steps, smooth, step_costs
-from cubefold.data.pixels import Pixels
-from cubefold.data.scene import Scene
-from cubefold.scatter.within import discriminants
-from cubefold.spatial.tiles import Window, for_each_tile
-from cubefold.stages.projection import Projection
-from cubefold.stages.protocol import Stage, have_data
+from cubefold.auto.components import COMPONENTS, Components
+from cubefold.auto.members import Recipe
+from cubefold.stages.ensemble import View
+from cubefold.stages.filter_bank import FilterBank
+from cubefold.stages.protocol import have_data
+
+WINDOW = 37
+"""The side of the surroundings that the filter bank looks at."""
 
 WIDTHS = (2, 8, 32)
-"""The widths of smoothing, in usual steps between neighbours."""
+"""The widths of smoothing along edges, in usual steps between neighbours."""
 
-PER_CLASS = 1000
-"""The most labels of a class that help to find the edges."""
+WEIGHTS = {
+    "discriminant": 0.3,
+    "kernel": 1.0,
+    "nearest": 0.0,
+    "texture discriminant": 0.3,
+    "texture kernel": 1.0,
+    "smoothed kernel": 0.3,
+    "smoothed nearest": 0.3,
+    "paths": 0.25,
+}
+
+LEAST_BANDS = 16
+"""Fewer are no curve, and have no derivatives."""
 
 
-@dataclass(frozen=True)
-class Views:
-    """Features of every pixel, and the cost of each step between neighbours.
+def filter_bank(components: Components, window: int) -> FilterBank:
+    scale = window / WINDOW
+    steps = np.abs(components.steps @ components.principal[:3].T)
+    usual = np.median(steps, axis=0) if len(steps) else np.ones(steps.shape[1])
+    return FilterBank(
+        min(6, len(components.principal)),
+        (scale, 3 * scale, 7 * scale),
+        (1.5 * scale, 4 * scale),
+        np.maximum(usual, 1e-4),
+    )
 
-    Attributes
-    ----------
-    spectra : float16 array of shape (rows, columns, features), the principal components
-    black : the principal components of a spectrum of zeros
-    smoothed : for each width, the smoothed signal in an array like ``spectra``
-    present : which pixels have data
-    costs : Steps
+
+def of_pixels(components: Components, count: int, nearby: tuple[np.ndarray, ...]) -> list[Recipe]:
+    """For features that are ``count`` principal components, and then perhaps the filter bank's.
+
+    ``nearby`` holds the features of some pixels, and of others a few pixels from them.
     """
-
-    spectra: np.ndarray
-    black: np.ndarray
-    smoothed: dict[int, np.ndarray]
-    present: np.ndarray
-    costs: Steps
-
-    @classmethod
-    def of(
-        cls,
-        scene: Scene,
-        known: Pixels | None = None,
-        labels: np.ndarray | None = None,
-        n_jobs: int | None = None,
-    ) -> "Views":
-        """``known`` are pixels with data, and ``labels`` their classes, numbered from 0."""
-        if known is not None and labels is not None:
-            order = cap_classes(known.order(), labels, PER_CLASS)
-            known, labels = known[order], labels[order]
-        components = find_components([scene], known, labels, n_jobs=n_jobs)
-        count, shape = len(components.signal), scene.shape[:2]
-        both = np.vstack([components.signal, components.principal])
-        signal, present = np.empty((*shape, count), np.float32), np.empty(shape, bool)
-        spectra, smoothed = np.empty(signal.shape, np.float16), {}
-        limit = float(np.finfo(np.float16).max) / 2
-
-        def keep(window: Window, tile: np.ndarray) -> None:
-            present[window] = have_data(tile)
-            tile[~present[window]] = 0
-            np.clip(tile, -limit, limit, out=tile)
-            signal[window], spectra[window] = tile[..., :count], tile[..., count:]
-
-        stages: list[Stage] = [components.fence, Projection((both,), both @ components.centre)]
-        for_each_tile(scene, stages, keep, n_jobs=n_jobs, description="Projecting")
-        black = (-components.principal @ components.centre).astype(np.float32)
-        costs = step_costs(signal, components.ratios, _bridge_gaps(signal, present))
-        if known is not None and labels is not None:
-            guide = _tell_classes_apart(spectra, black, known, labels)
-            taught = step_costs(guide, np.ones(guide.shape[2]), _bridge_gaps(guide, present))
-            costs = Steps(*(np.sqrt(one * other) for one, other in zip(costs, taught, strict=True)))
-            del guide
-        for width in WIDTHS:
-            smooth(signal, costs, width)
-            smoothed[width] = signal.astype(np.float16)
-        return cls(spectra, black, smoothed, present, costs)
-
-    @staticmethod
-    def bytes_needed(scene: Scene) -> int:
-        rows, columns, bands = scene.shape
-        return rows * columns * (min(bands, COMPONENTS) * (6 + 2 * len(WIDTHS)) + 40)
-
-    def at(self, flat: np.ndarray) -> dict[str, np.ndarray]:
-        """Each view's features, by its name, at pixels given by their row-major indices."""
-        spectra = pick(self.spectra, flat)
-        smoothed = {f"smoothing {w}": pick(image, flat) for w, image in self.smoothed.items()}
-        return {"spectra": spectra, "shapes": _shapes(spectra, self.black), **smoothed}
+    black = -components.principal[:count] @ components.centre
+    recipes = []
+    for view in (View("spectra", 0, count), View("shapes", 0, count, origin=black)):
+        recipes += [
+            _discriminant(view, WEIGHTS["discriminant"], nearby),
+            Recipe(view, "kernel", (WEIGHTS["kernel"], WEIGHTS["nearest"]), novelty=1),
+        ]
+    if nearby[0].shape[1] > count:
+        view = View("texture", count, nearby[0].shape[1])
+        recipes += [
+            _discriminant(view, WEIGHTS["texture discriminant"], nearby),
+            Recipe(view, "standard kernel", (WEIGHTS["texture kernel"], 0), novelty=1),
+        ]
+    return recipes
 
 
-def pick(image: np.ndarray, flat: np.ndarray) -> np.ndarray:
-    """The float32 features of the pixels with these row-major indices."""
-    return image.reshape(-1, image.shape[2]).take(flat, axis=0).astype(np.float32)
+def along_edges(start: int, count: int) -> list[Recipe]:
+    """For ``count`` features at each width of smoothing, from the feature ``start`` on."""
+    prior = WEIGHTS["smoothed kernel"], WEIGHTS["smoothed nearest"]
+    return [
+        Recipe(View(f"smoothing {width}", first, first + count), "kernel", prior, novelty=1)
+        for width, first in zip(WIDTHS, range(start, 10**9, count), strict=False)
+    ]
 
 
-def _shapes(spectra: np.ndarray, black: np.ndarray) -> np.ndarray:
-    shapes = spectra - black
-    shapes /= np.sqrt(np.einsum("nf,nf->n", shapes, shapes) + 1e-12)[:, None]
-    return shapes
+def of_spectra(spectra: np.ndarray, components: np.ndarray) -> list[Recipe]:
+    """For a table's bands as they are. ``components`` has their leading directions as rows."""
+    count = spectra.shape[1]
+    views = [View("spectra", 0, count)]
+    if count > 2:
+        views.append(View("SNV", 0, count, origin="mean"))
+    if count >= LEAST_BANDS:
+        # Savitzky and Golay's filters: the slope and the curvature of a fitted parabola.
+        offsets = np.arange(side := min(11, count // 8 * 2 + 1)) - side // 2
+        _, slope, curvature = np.linalg.pinv(np.vander(offsets, 3, increasing=True))
+        views.append(View("first derivative", 0, count, slope, "mean"))
+        views.append(View("second derivative", 0, count, curvature, "mean"))
+    leading = View("components", 0, count, basis=components.T)
+    return [
+        *(Recipe(view, "discriminant", (WEIGHTS["discriminant"],)) for view in views),
+        Recipe(leading, "kernel", (WEIGHTS["kernel"], WEIGHTS["nearest"]), novelty=1),
+    ]
 
 
-def _tell_classes_apart(
-    spectra: np.ndarray, black: np.ndarray, known: Pixels, labels: np.ndarray
-) -> np.ndarray:
-    """The image of the linear discriminants of the spectra, and of their shapes."""
-    own = spectra[known.rows, known.columns].astype(np.float32)
-    axes = [discriminants(each, labels).astype(np.float32) for each in (own, _shapes(own, black))]
-    rows = spectra.reshape(-1, spectra.shape[2])
-    guide = np.empty((len(rows), 2 * axes[0].shape[1]), np.float32)
-    for block in blocks(len(rows), own[0].nbytes, CACHE_BYTES):
-        part = rows[block].astype(np.float32)
-        guide[block] = np.hstack([part @ axes[0], _shapes(part, black) @ axes[1]])
-    return guide.reshape(*spectra.shape[:2], -1)
+def leading_directions(spectra: np.ndarray) -> np.ndarray:
+    """The principal directions of a table, with each band in units of its own spread."""
+    spread = spectra.std(axis=0)
+    spread = np.maximum(spread, 1e-2 * spread.mean())
+    centred = (spectra - spectra.mean(axis=0)) / spread
+    is_wide = len(centred) < centred.shape[1]
+    squares, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+    kept = np.flatnonzero(squares > 1e-10 * squares[-1])[::-1][:COMPONENTS]
+    axes = centred.T @ axes[:, kept] / np.sqrt(squares[kept]) if is_wide else axes[:, kept]
+    return axes.T / spread
 
 
-def _bridge_gaps(image: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """Copy neighbours into dead lines and pixels, lest they part a field. Says what has a value."""
-    filled = present.copy()
-    for values, done in ((image, filled), (image.swapaxes(0, 1), filled.T)):
-        for order in (1, -1):
-            rows, columns = np.nonzero(done[::order][:-1] & ~done[::order][1:])
-            values[::order][rows + 1, columns] = values[::order][rows, columns]
-            done[::order][rows + 1, columns] = True
-    return filled
+def _discriminant(view: View, prior: float, nearby: tuple[np.ndarray, ...]) -> Recipe:
+    """Nearby pixels are mostly of one class, so they show how a class varies, with no label."""
+    first, second = (view(each).astype(np.float64) for each in nearby)
+    gaps = (second - first)[have_data(first) & have_data(second)]
+    if not gaps.any():
+        return Recipe(view, "discriminant", (prior,))
+    # A pair across an edge counts no more than a typical one.
+    sizes = np.square(gaps / (np.nanstd(first, axis=0) + 1e-30)).sum(axis=1)
+    gaps *= np.sqrt(np.minimum(1, 2 * np.median(sizes[sizes > 0]) / (sizes + 1e-30)))[:, None]
+    root: Any = np.linalg.qr(gaps / np.sqrt(2 * len(gaps)), mode="r")
+    return Recipe(view, "discriminant", (prior,), nearby=root)

@@ -23,6 +23,8 @@ add_option = click.option(
     default=True,
     help="Write NAME_confidence beside the map.  [default: yes]",
 )
+@options.unknown
+@options.scheduler
 @add_option
 @options.within
 @options.training_input
@@ -31,7 +33,8 @@ def command(cube: str, labels: str | None, **given: Any) -> None:
 
     LABELS marks some pixels of each class, and leaves the rest 0.
     """
-    from cubefold.model.class_map import confidence_path
+    from cubefold.model.class_map import layer_path
+    from cubefold.report.expectation import expectation
     from cubefold.workflows.fitting import classify
 
     result = classify(cube, labels, **options.with_settings(given))
@@ -40,4 +43,8 @@ def command(cube: str, labels: str | None, **given: Any) -> None:
         f"Wrote {given['output']}: {sum(counts.values()):,} pixels in {len(counts)} classes."
     )
     if given["confidence"] and result.confidence is not None:
-        click.echo(f"Wrote {confidence_path(given['output'])}: how sure each pixel is.")
+        click.echo(f"Wrote {layer_path(given['output'], 'confidence')}: how sure each pixel is.")
+    if given["novelty"]:
+        click.echo(f"Wrote {layer_path(given['output'], 'novelty')}: above 1 is like no class.")
+    if result.choice is not None:
+        click.echo(expectation(result.expected_accuracy, "unlabelled ground"))

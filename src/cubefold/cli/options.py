@@ -62,6 +62,10 @@ def output(metavar: str, description: str) -> Decorator:
     return _together(named, overwrite)
 
 
+unknown = _together(
+    click.option("--novelty", is_flag=True, help="Write NAME_novelty: how unlike every class."),
+    click.option("--unknown", is_flag=True, help="Give unlabelled materials a class of their own."),
+)
 overwrite = click.option(
     "--overwrite",
     is_flag=True,
@@ -83,7 +87,7 @@ settings = click.option(
 classifier = click.option(
     "--classifier",
     type=click.Choice(list(CLASSIFIERS), case_sensitive=False),
-    help="What classifies the features.  [default: svm]",
+    help="What classifies the features.  [default: svm; auto needs none]",
 )
 method = _together(
     click.option("--method", metavar="NAME", help="One of `cubefold methods`."),

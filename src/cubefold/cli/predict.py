@@ -16,6 +16,7 @@ from cubefold.cli import options
     help="Of the maps in a folder.  [default: npy; tif if georeferenced; csv for samples]",
 )
 @click.option("--confidence", is_flag=True, help="Write NAME_confidence beside each map.")
+@options.unknown
 @options.within
 @options.resample
 @options.device

@@ -29,6 +29,7 @@ class Preparation:
     steps : preprocessing steps in their order, each as text such as "smooth:11:2"
     axis : where the steps take the bands to lie: the wavelengths in training, or else indices
     emsc_reference : the training samples' mean, as it reaches that step
+    gain : what the spectra are divided by before the steps, to be as bright as in training
     """
 
     white: np.ndarray | None = None
@@ -39,6 +40,7 @@ class Preparation:
     steps: tuple[str, ...] = ()
     axis: np.ndarray | None = None
     emsc_reference: np.ndarray | None = None
+    gain: float = 1.0
 
     def __post_init__(self) -> None:
         if self.normalise not in NORMALISATIONS:
@@ -133,6 +135,8 @@ class Preparation:
             span = _at(self.white, rows, columns).astype(*kind) - dark
             # Where white is no brighter than dark, the sensor measured nothing.
             values /= np.where(span > 0, span, np.nan)
+        if self.gain != 1:
+            values /= self.gain
         return self.preprocess(self._to_new_bands(values))
 
     def preprocess(self, values: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ def read_samples(
 ) -> Samples:
     """The classes are in a CSV file of the same name, as EnMAP-Box writes one, or in the names."""
     header, scene = read_library(path)
-    values, names = scene.as_stored().read()[:, 0], header.items("spectra names")
+    values, names = scene.as_reference().read()[:, 0], header.items("spectra names")
     if names and len(names) != len(values):
         raise header.fault(f"has {len(names)} 'spectra names' for {len(values)} spectra")
     described, by_name = Samples(values), label_column == "name"
@@ -42,7 +42,7 @@ def read_samples(
         labels,
         legend,
         described.groups,
-        scene.as_stored().wavelengths,
+        scene.as_reference().wavelengths,
         np.array(names) if names else None,
         (*scene.files, *filter(None, [sidecar])),
         group_question=described.group_question,

@@ -10,13 +10,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 
-from cubefold.auto.estimator import WINDOWS
+from cubefold.auto.views import WINDOW
 from cubefold.data.pixels import check_window
 from cubefold.errors import CubefoldError
 from cubefold.methods.tensor import USUAL_WINDOW
 from cubefold.model.catalogue import CLASSIFIERS, METHODS, find, name_of, suggest_name
 
-_UNSTATED_WINDOWS = {None: USUAL_WINDOW, "auto": max(WINDOWS)}
+_UNSTATED_WINDOWS = {None: USUAL_WINDOW, "auto": WINDOW}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +27,14 @@ class Candidate:
     classifier: Any = None
 
     @classmethod
-    def of(cls, method: Any, classifier: Any = "svm", *, has_positions: bool = True) -> Candidate:
+    def of(cls, method: Any, classifier: Any = None, *, has_positions: bool = True) -> Candidate:
         """From names or estimators. Samples without positions get a window of 1."""
         method = _method(method)
         if is_classifier(method):
             return Candidate(method)
         if not has_positions and takes_pixels(method) and "window" in method.get_params():
             method.set_params(window=1)
-        return Candidate(method, _classifier(classifier))
+        return Candidate(method, _classifier("svm" if classifier is None else classifier))
 
     @property
     def estimators(self) -> list[Any]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cubefold.data.labels import Labels
+from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
 from cubefold.io.outputs import Output
@@ -21,8 +23,12 @@ from cubefold.io.writers import (
     write_picture,
 )
 from cubefold.messages import notice
+from cubefold.model.layers import Layers, Legend
+from cubefold.stages.ensemble import Estimate
 
-MAP, CONFIDENCE = "map", "confidence map"
+MAP = "map"
+LAYERS = {"confidence": "", "novelty": ", from a model of auto"}
+"""What may be saved beside a map, and what else each needs."""
 
 
 class ClassMap(Labels):
@@ -33,7 +39,15 @@ class ClassMap(Labels):
     Attributes
     ----------
     confidence : float32 array of shape (rows, columns), or None
-        From 0 to 1, and NaN where the map is 0. ``predict`` gives it only on request.
+        From 0 to 1, and NaN where the map is 0. ``predict`` gives it only on request. From
+        ``auto``, it is the probability that the pixel's class is right.
+    probabilities : float32 array of shape (rows, columns, classes), or None
+        From ``auto``, with the confidence; for the labelled classes, in rising order.
+    novelty : float32 array of shape (rows, columns), or None
+        From ``auto``, with the confidence. About 0 for a typical pixel of a labelled class, and
+        above 1 for one that is like none of them.
+    expected_accuracy : Estimate or None
+        The average accuracy from 0 to 1, as ``value``, and its 90% interval, ``low`` to ``high``.
     assumptions : tuple of str
         Whatever was assumed about the inputs.
     choice : Choice or None
@@ -41,68 +55,122 @@ class ClassMap(Labels):
     """
 
     confidence: np.ndarray | None = None
+    probabilities: np.ndarray | None = None
+    novelty: np.ndarray | None = None
+    expected_accuracy: Estimate | None = None
     choice: Any = None
 
+    @classmethod
+    def of(
+        cls,
+        layers: Layers,
+        legend: Legend,
+        scene: Scene,
+        files: Sequence[Path],
+        expected_accuracy: Estimate | None,
+    ) -> ClassMap:
+        result = cls(
+            layers.values,
+            legend.names,
+            legend.colours,
+            georeference=scene.georeference,
+            files=tuple(files),
+        )
+        _, result.confidence, result.novelty, result.probabilities = layers
+        result.expected_accuracy = expected_accuracy
+        return result
+
     def save(
-        self, path: PathLike, *, confidence: bool | None = None, overwrite: bool = False
+        self,
+        path: PathLike,
+        *,
+        confidence: bool | None = None,
+        novelty: bool | None = None,
+        overwrite: bool = False,
     ) -> None:
         """Write the map in the format that the extension names, with its names and colours.
 
         Parameters
         ----------
-        confidence : bool, optional
-            Whether ``<name>_confidence`` goes beside it. By default, only in place of an earlier
-            one. An earlier one never stays beside the new map.
+        confidence, novelty : bool, optional
+            Whether ``<name>_confidence`` or ``<name>_novelty`` goes beside it. By default, only
+            in place of an earlier one. An earlier one never stays beside the new map.
         overwrite : bool
             Replace a file even if it is not an unedited map of ours.
         """
-        beside = confidence_path(path)
-        if confidence is None:
-            confidence = self.confidence is not None and bool(_earlier_confidence(path))
-        check_map_outputs(path, confidence, self.files, overwrite)
-        # The old one goes first, so that a kill cannot leave it beside the new map.
-        for file in _earlier_confidence(path):
-            Output(CONFIDENCE, self.files, overwrite).remove(file)
+        beside = [
+            name
+            for name, asked in zip(LAYERS, (confidence, novelty), strict=True)
+            if asked or (asked is None and getattr(self, name) is not None and _earlier(path, name))
+        ]
+        check_map_outputs(path, beside, self.files, overwrite)
+        for name in beside:
+            self._layer(name)
+        # The old ones go first, so that a kill cannot leave them beside the new map.
+        for name in LAYERS:
+            for file in _earlier(path, name):
+                Output(f"{name} map", self.files, overwrite).remove(file)
         write_classes(path, self, Output(MAP, self.files, overwrite))
-        if confidence:
-            self.save_confidence(beside, overwrite=overwrite)
+        for name in beside:
+            self._save_layer(name, layer_path(path, name), overwrite)
 
     def save_confidence(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the confidence as one band. A PNG holds it as greys, from black at 0 to white."""
-        if self.confidence is None:
-            raise CubefoldError("This map has no confidence. Predict it with confidence=True.")
-        output, suffix = Output(CONFIDENCE, self.files, overwrite), Path(path).suffix.lower()
-        if suffix == ".png":
-            write_picture(path, self.confidence_picture(), output)
-        elif suffix == ".npy":
-            with output.file(path) as draft:
-                save_npy(draft, self.confidence)
-        else:
-            write_bands(path, self.confidence[..., None], self.georeference, output)
+        self._save_layer("confidence", path, overwrite)
 
     def confidence_picture(self) -> np.ndarray:
         """The confidence as a grey RGB image."""
-        assert self.confidence is not None
-        return np.dstack([np.round(255 * np.nan_to_num(self.confidence)).astype(np.uint8)] * 3)
+        return _greys(self._layer("confidence"))
+
+    def _pictures(self, step: int) -> dict[str, np.ndarray]:
+        layers = {name.capitalize(): getattr(self, name) for name in LAYERS}
+        greys = {k: _greys(v[::step, ::step]) for k, v in layers.items() if v is not None}
+        return super()._pictures(step) | greys
+
+    def _layer(self, name: str) -> np.ndarray:
+        if (layer := getattr(self, name)) is None:
+            raise CubefoldError(
+                f"This map has no {name}. Predict it with confidence=True{LAYERS[name]}."
+            )
+        return layer
+
+    def _save_layer(self, name: str, path: PathLike, overwrite: bool) -> None:
+        layer, output = self._layer(name), Output(f"{name} map", self.files, overwrite)
+        if (suffix := Path(path).suffix.lower()) == ".png":
+            write_picture(path, _greys(layer), output)
+        elif suffix == ".npy":
+            with output.file(path) as draft:
+                save_npy(draft, layer)
+        else:
+            write_bands(path, layer[..., None], self.georeference, output)
 
 
-def confidence_path(map_path: PathLike) -> Path:
-    """Where a map's confidence goes: ``map_confidence.tif`` for ``map.tif``."""
+def layer_path(map_path: PathLike, name: str) -> Path:
+    """Where a layer goes: ``map_confidence.tif`` for ``map.tif``."""
     path = Path(map_path)
-    return path.with_name(f"{path.stem}_confidence{path.suffix}")
+    return path.with_name(f"{path.stem}_{name}{path.suffix}")
+
+
+def layers_beside(confidence: bool, novelty: bool) -> list[str]:
+    return list(compress(LAYERS, (confidence, novelty)))
 
 
 def check_map_outputs(
-    path: PathLike, with_confidence: bool, inputs: Sequence[PathLike], overwrite: bool
+    path: PathLike, beside: Sequence[str], inputs: Sequence[PathLike], overwrite: bool
 ) -> None:
-    """Refuse, before long work, a map or its confidence that could not or must not be written."""
+    """Refuse, before long work, a map or its layers that could not or must not be written."""
     check_raster(path, Output(MAP, inputs, overwrite))
-    if with_confidence or _earlier_confidence(path):
-        check_raster(confidence_path(path), Output(CONFIDENCE, inputs, overwrite))
+    for name in LAYERS:
+        if name in beside or _earlier(path, name):
+            check_raster(layer_path(path, name), Output(f"{name} map", inputs, overwrite))
 
 
-def _earlier_confidence(map_path: PathLike) -> list[Path]:
-    return [file for file in raster_files(confidence_path(map_path)) if file.exists()]
+def _earlier(map_path: PathLike, name: str) -> list[Path]:
+    return [file for file in raster_files(layer_path(map_path, name)) if file.exists()]
+
+
+def _greys(layer: np.ndarray) -> np.ndarray:
+    return np.dstack([np.round(255 * np.nan_to_num(layer).clip(0, 1)).astype(np.uint8)] * 3)
 
 
 def report_blanks(scene_name: str, values: np.ndarray, region: np.ndarray | None) -> None:

@@ -21,7 +21,8 @@ from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
 from cubefold.data.units import converted
 from cubefold.errors import CubefoldError
-from cubefold.messages import warn
+from cubefold.messages import notice, warn
+from cubefold.model.lighting import Lighting
 from cubefold.stages.protocol import have_data, saved_as
 
 SHIFT = 0.2
@@ -53,6 +54,7 @@ class InputSpec:
     flat_classes : the values of the flat spectra that were data in training, where that is known
     band_names : the names of a table's columns, if they had any
     unit, raman : those of the wavelengths, as in a Scene
+    lighting : what the training spectra looked like, where that is known
     """
 
     good_bands: np.ndarray
@@ -66,6 +68,7 @@ class InputSpec:
     band_names: tuple[str, ...] | None = None
     unit: str | None = None
     raman: bool = False
+    lighting: Lighting | None = None
 
     @classmethod
     def of(cls, dataset: Dataset) -> InputSpec:
@@ -76,6 +79,7 @@ class InputSpec:
         spectra = np.asarray(as_plain(some))
         is_idle = (spectra == 0).any(axis=0)
         spec = cls.of_scenes(some.scenes)
+        lighting = Lighting.of(np.vstack([spectra[evenly(len(spectra), 128)], _anywhere(dataset)]))
         spectra = spec.preparation.preprocess(spectra)
         _check_units(some, spectra)
         return replace(
@@ -83,6 +87,7 @@ class InputSpec:
             brightness=typical_peak(spectra),
             idle_bands=tuple(np.flatnonzero(is_idle | (~spectra.any(axis=1)).any()).tolist()),
             band_names=dataset.band_names,
+            lighting=lighting,
         )
 
     @classmethod
@@ -141,29 +146,43 @@ class InputSpec:
             self._check_bands(scene, "the model", remedy)
         return scene.with_preparation(self._with_references(preparation, scene))
 
-    def inspect(self, prepared: Scene, is_set: bool) -> Scene:
-        """Settle its flat spectra as in training, and look for dead bands and other units."""
+    def inspect(self, prepared: Scene, is_set: bool) -> tuple[Scene, bool]:
+        """Settle its flat spectra and its brightness as in training, and look for dead bands.
+
+        Also says whether it is still far from all the training spectra.
+        """
         if prepared.kept is None:
             prepared = prepared.keeping(self._kept(is_set))
-        places = sample_places(prepared.size, 10)
+        places = sample_places(prepared.size, 14)
         preparation = prepared.preparation
         if preparation.white is not None:
             raw = prepared.with_preparation(Preparation())
             _check_raw(raw.spectra(*places), preparation.white, prepared)
         plain = prepared.with_preparation(preparation.plain)
         self._check_dead_bands(spectra := plain.spectra(*places), plain, is_set)
-        spectra = preparation.preprocess(spectra)
+        gain, is_far = 1.0, False
+        if self.lighting is not None:
+            gain, distance = self.lighting.match(spectra)
+            is_far = self.lighting.is_far(distance)
+        if gain == 1 or preparation.removes_gain:
+            self._check_brightness(preparation.preprocess(spectra), prepared)
+            return prepared, is_far
+        notice(
+            f"{prepared.name} is {gain:.3g} times as bright as the training data, so its values "
+            "are divided by that."
+        )
+        return prepared.with_preparation(preparation.replace(gain=gain)), is_far
+
+    def _check_brightness(self, spectra: np.ndarray, scene: Scene) -> None:
         spectra = spectra[have_data(spectra) & spectra.any(axis=1)]
         # The pixel most like the training data decides, since padding and background are not.
         ratios = np.abs(spectra).max(axis=1).astype(np.float64) / self.brightness
         ratio = min(ratios, key=lambda each: abs(np.log(each)), default=1)
         if not 1 / OTHER_UNITS < ratio < OTHER_UNITS:
-            warn(
-                f"The values of {prepared.name} are about {ratio:.2g} times those that the model "
-                "learned from. If they are in other units, the result is meaningless: convert "
-                "them, or fit with normalised spectra."
+            raise CubefoldError(
+                f"The values of {scene.name} are about {ratio:.2g} times those that the model "
+                "learned from. Convert them to its units, or fit the model anew."
             )
-        return prepared
 
     def match_columns(self, samples: Samples) -> Samples:
         """A table with its bands picked by name or by wavelength, in the order of training."""
@@ -275,6 +294,17 @@ class InputSpec:
                     f"{scene.name} and {other} mark different bands as bad, starting with band "
                     f"{off[0]}. {remedy}"
                 )
+
+
+def _anywhere(dataset: Dataset) -> np.ndarray:
+    """Some plain spectra from all over the scenes, labelled or not."""
+    scenes, rng, parts = dataset.pixels.scenes, np.random.default_rng(0), []
+    if dataset.sample_shape is not None:
+        return np.empty((0, dataset.pixels.shape[1]))
+    for scene in scenes:
+        places = (rng.integers(size, size=128 // len(scenes) + 1) for size in scene.size)
+        parts.append(scene.with_preparation(scene.preparation.plain).spectra(*places))
+    return np.vstack(parts)
 
 
 def _check_raw(spectra: np.ndarray, white: np.ndarray, scene: Scene) -> None:

@@ -9,7 +9,11 @@ import numpy as np
 
 from cubefold.arrays.blocks import require_memory
 from cubefold.arrays.device import to_device
+from cubefold.data.dataset import Dataset
+from cubefold.data.display import class_colours
 from cubefold.data.labels import Colour, Labels
+from cubefold.data.nodata import sample_places
+from cubefold.data.pixels import Pixels
 from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
@@ -21,12 +25,13 @@ from cubefold.io.samples import open_samples
 from cubefold.messages import recall, under, with_assumptions
 from cubefold.model.archive import ModelOutput, read_archive, write_archive
 from cubefold.model.class_map import ClassMap, report_blanks
-from cubefold.model.input_spec import InputSpec
-from cubefold.spatial.tiles import Window, apply_stages, count_features, for_each_tile
+from cubefold.model.input_spec import ENOUGH_PIXELS, InputSpec
+from cubefold.model.layers import Layers, Legend
+from cubefold.spatial.tiles import Window, apply_stages, count_features, features_at, for_each_tile
+from cubefold.stages.ensemble import Ensemble, Estimate
 from cubefold.stages.protocol import ConfidentRule, Rule, Stage, have_data, saved_as
 
-Strip = tuple[np.ndarray, np.ndarray | None]
-"""The labels of some rows, and their confidence if it was asked for."""
+ONE_CLASS = 0.95
 
 
 @saved_as("model")
@@ -44,6 +49,8 @@ class Model:
     intake, stages, rule
         The preparation of a scene, the steps from it to features, and the step to a class.
     sample_shape : the shape of one sample, for a model of a sample set
+    reduction : the stage from the rule's features to those of :meth:`transform`, if they differ
+    expected_accuracy : as in :class:`ClassMap`; from ``auto``, where the labels can tell
     assumptions : whatever was assumed about the training data; not saved, as it names files
     """
 
@@ -57,8 +64,24 @@ class Model:
     stages: tuple[Stage, ...]
     rule: Rule | None
     sample_shape: tuple[int, ...] | None = None
+    reduction: Stage | None = None
+    expected_accuracy: Estimate | None = None
     files: tuple[Path, ...] = field(default=(), compare=False)
     assumptions: tuple[str, ...] = field(default=(), compare=False)
+
+    @classmethod
+    def of(cls, dataset: Dataset, **parts: Any) -> "Model":
+        """With all that the training data settle."""
+        classes = dataset.classes_to_learn()
+        return cls(
+            classes=classes,
+            names=dataset.names,
+            colours=class_colours(classes, dataset.colours),  # fixed now, so that its maps agree
+            intake=InputSpec.of(dataset),
+            sample_shape=dataset.sample_shape,
+            files=dataset.files,
+            **parts,
+        )
 
     def __post_init__(self) -> None:
         if self.foreign_parts:
@@ -83,7 +106,11 @@ class Model:
 
     @property
     def n_features(self) -> int:
-        return count_features(self.stages, self.intake.n_bands)
+        return count_features(self._to_features, self.intake.n_bands)
+
+    @property
+    def _to_features(self) -> tuple[Stage, ...]:
+        return self.stages if self.reduction is None else (*self.stages, self.reduction)
 
     @property
     def summary(self) -> str:
@@ -100,6 +127,7 @@ class Model:
         within: LabelsLike | None = None,
         *,
         confidence: bool = False,
+        unknown: bool = False,
         resample: bool = False,
         n_jobs: int | None = None,
         device: str = "cpu",
@@ -111,7 +139,10 @@ class Model:
         within : mask, optional
             Map only where this is not 0.
         confidence : bool
-            Give the map its ``confidence`` too, which takes a little longer.
+            Give the map its ``confidence`` too, which takes a little longer. A model of ``auto``
+            then adds ``probabilities`` and ``novelty``.
+        unknown : bool
+            Give what is like no labelled class a class of its own, above the others.
         resample : bool
             Interpolate a scene with other wavelengths to the model's, rather than refuse it.
         n_jobs : int, optional
@@ -121,8 +152,19 @@ class Model:
         """
         data = self.open(data)
         mask = None if within is None else open_mask(within, _as_scene(data))
-        options: Any = {"confidence": confidence, "resample": resample, "device": device}
-        return self.assemble(data, mask, [self.decide(data, mask, n_jobs=n_jobs, **options)])
+        asked: Any = {"confidence": confidence, "unknown": unknown, "resample": resample}
+        layers = self.decide(data, mask, n_jobs=n_jobs, device=device, **asked)
+        return self.assemble(data, mask, [layers], unknown)
+
+    def predict_proba(self, data: DataLike, *, resample: bool = False) -> np.ndarray:
+        """From a model of ``auto``: the probability of each of its classes, along the last axis."""
+        self._ensemble("Probabilities")
+        data = self.open(data)
+        found: Any = self.decide(data, None, confidence=True, resample=resample).probabilities
+        return found[:, 0] if isinstance(data, Samples) else found
+
+    def legend(self, unknown: bool = False) -> Legend:
+        return Legend.of(self.classes, self.names, self.colours, unknown)
 
     def decide(
         self,
@@ -130,72 +172,64 @@ class Model:
         mask: Labels | None,
         rows: slice = slice(None),
         *,
-        confidence: bool,
-        resample: bool,
-        device: str,
+        confidence: bool = False,
+        unknown: bool = False,
+        resample: bool = False,
+        device: str = "cpu",
         n_jobs: int | None = None,
-    ) -> Strip:
+    ) -> Layers:
         """The work of :meth:`predict`, for all rows or for a strip of them."""
         if (rule := self.rule) is None:
             raise CubefoldError("This model was fitted without labels, so it can only transform.")
-        if confidence and (isinstance(data, Samples) or not isinstance(rule, ConfidentRule)):
-            raise CubefoldError(
-                "Confidence is for maps of scenes, and only some classifiers give it."
-            )
-        scene, region = self._prepare(data, resample), None if mask is None else mask.values != 0
-        classes = self.classes.astype(np.min_scalar_type(self.classes.max()))
-        require_memory(
-            scene.shape[0] * scene.shape[1] * (classes.itemsize + 4 * confidence),
-            f"The map of {scene.name}",
-            f"Cut the scene into parts{', or leave out the confidence' * confidence}.",
-        )
-        if rows != slice(None):
-            whole, region = region, np.zeros(scene.size, bool)
-            region[rows] = True if whole is None else whole[rows]
-        values = np.zeros(scene.size, classes.dtype)
-        sureness = np.full(values.shape, np.nan, np.float32) if confidence else None
+        if confidence and not isinstance(rule, ConfidentRule):
+            raise CubefoldError("This model's classifier gives no confidence. Leave that out.")
+        assesses = unknown or (confidence and isinstance(rule, Ensemble))
+        ensemble = self._ensemble("An unknown class") if assesses else None
+        (scene, is_far), legend = self._prepare(data, resample), self.legend(unknown)
+        if is_far and not unknown:
+            self._refuse_one_class(scene, rule)
+        region = None if mask is None else mask.values != 0
+        top, bottom, _ = rows.indices(scene.size[0])
+        layers = Layers.empty(scene, bottom - top, legend, (2 + 2 * assesses) if confidence else 1)
 
-        def decide(window: Window, features: np.ndarray) -> None:
-            wanted = have_data(features)
-            if region is not None:
-                wanted &= region[window]
-            if sureness is not None and isinstance(rule, ConfidentRule):
-                chosen, sureness[window][wanted] = rule.decide_with_confidence(
-                    to_device(features[wanted], device)
-                )
-                values[window][wanted] = classes[chosen]
-            elif wanted.all():
-                chosen = rule.decide(to_device(features.reshape(wanted.size, -1), device))
-                values[window] = classes[chosen].reshape(wanted.shape)
+        def decide(tile: Window, features: np.ndarray) -> None:
+            wanted = have_data(features) if region is None else have_data(features) & region[tile]
+            window = slice(tile[0].start - top, tile[0].stop - top), tile[1]
+            table = features.reshape(wanted.size, -1) if wanted.all() else features[wanted]
+            if ensemble is not None:
+                layers.fill(window, wanted, ensemble.assess(table), legend)
+                return
+            if layers.confidence is not None and isinstance(rule, ConfidentRule):
+                chosen, sureness = rule.decide_with_confidence(to_device(table, device))
+                layers.confidence[window][wanted] = sureness
             else:
-                values[window][wanted] = classes[rule.decide(to_device(features[wanted], device))]
+                chosen = rule.decide(to_device(table, device))
+            layers.values[window][wanted] = legend.classes[chosen]
 
         for_each_tile(
             scene,
             self.stages,
             decide,
             within=region,
+            part=(slice(top, bottom), slice(0, scene.size[1])),
             n_jobs=n_jobs,
             device=device,
             description="Mapping",
         )
-        return values[rows], None if sureness is None else sureness[rows]
+        return layers
 
-    def assemble(self, data: Scene | Samples, mask: Labels | None, strips: Sequence[Strip]) -> Any:
+    def assemble(
+        self, data: Scene | Samples, mask: Labels | None, strips: Sequence[Layers], unknown: bool
+    ) -> Any:
         """What :meth:`predict` gives, from the strips that :meth:`decide` gave."""
-        values, confidence = (
-            part[0] if part[0] is None or len(part) == 1 else np.concatenate(part)
-            for part in zip(*strips, strict=True)
-        )
-        report_blanks(data.name, values, None if mask is None else mask.values)
-        if isinstance(data, Samples):
-            return values[:, 0]
-        files = (*data.files, *self.files, *(mask.files if mask else ()))
-        result = ClassMap(
-            values, self.names, self.colours, georeference=data.georeference, files=files
-        )
-        result.confidence = confidence
-        return result
+        layers = Layers.joined(strips)
+        report_blanks(data.name, layers.values, None if mask is None else mask.values)
+        if isinstance(data, Scene):
+            files = (*data.files, *self.files, *(mask.files if mask else ()))
+            return ClassMap.of(layers, self.legend(unknown), data, files, self.expected_accuracy)
+        if layers.confidence is not None:
+            raise CubefoldError("Confidence is for maps of scenes. For samples, use predict_proba.")
+        return layers.values[:, 0]
 
     def transform(
         self,
@@ -213,7 +247,7 @@ class Model:
         ``out`` if it is given, which may be a memory map. See :meth:`predict` for the rest.
         """
         data = self.open(data)
-        scene = self._prepare(data, resample)
+        scene, _ = self._prepare(data, resample)
         region = None if within is None else open_mask(within, scene).values != 0
         shape = (*scene.shape[:2], self.n_features)
         if out is None:
@@ -234,7 +268,7 @@ class Model:
 
         for_each_tile(
             scene,
-            self.stages,
+            self._to_features,
             keep,
             within=region,
             n_jobs=n_jobs,
@@ -267,13 +301,29 @@ class Model:
             return Samples(data)
         return (reading or Reading()).open(data, image_shape)
 
-    def _prepare(self, data: Scene | Samples, resample: bool) -> Scene:
+    def _ensemble(self, what: str) -> Ensemble:
+        if not isinstance(self.rule, Ensemble):
+            raise CubefoldError(f"{what} can only come from auto. Fit without naming a method.")
+        return self.rule
+
+    def _prepare(self, data: Scene | Samples, resample: bool) -> tuple[Scene, bool]:
         if isinstance(data, Samples):
             data = data if resample else self.intake.match_columns(data)
             self._check_samples(data)
         return self.intake.inspect(
             self.intake(_as_scene(data), resample), isinstance(data, Samples)
         )
+
+    def _refuse_one_class(self, scene: Scene, rule: Rule) -> None:
+        """Data far from all training spectra, that seem all of one class, are in other units."""
+        features = features_at(Pixels((scene,), *sample_places(scene.size, 14)), self.stages)
+        chosen = rule.decide(features[have_data(features)])
+        if len(chosen) >= ENOUGH_PIXELS and np.bincount(chosen).max() >= ONE_CLASS * len(chosen):
+            raise CubefoldError(
+                f"{scene.name} is unlike anything that the model learned from, at any brightness, "
+                "and would be all of one class. Give it the units and calibration of the training "
+                "data (radiance, reflectance or absorbance), or fit a model on such data."
+            )
 
     def _check_samples(self, samples: Samples) -> None:
         if any(stage.halo for stage in self.stages):

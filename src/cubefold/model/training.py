@@ -13,7 +13,6 @@ from sklearn.utils.validation import has_fit_parameter
 from cubefold.arrays.blocks import blocks
 from cubefold.arrays.order import cap_classes, order_by_value
 from cubefold.data.dataset import Dataset
-from cubefold.data.display import class_colours
 from cubefold.data.pixels import Pixels
 from cubefold.errors import CubefoldError
 from cubefold.messages import notice
@@ -21,7 +20,6 @@ from cubefold.methods.base import Embedding
 from cubefold.model.adapters import as_stages_and_rule, dense, steps_of
 from cubefold.model.candidate import Candidate, takes_pixels
 from cubefold.model.catalogue import name_of
-from cubefold.model.input_spec import InputSpec
 from cubefold.model.model import Model
 
 UNLABELLED = -1
@@ -92,21 +90,15 @@ class Trained:
     def model(self) -> Model:
         """All that is needed to repeat this on other data."""
         assert self.n_features is None
-        dataset, estimators = self.dataset, Candidate(self.method, self.classifier).estimators
+        estimators = Candidate(self.method, self.classifier).estimators
         stages, rule = as_stages_and_rule(estimators)
-        classes = dataset.classes_to_learn()
-        return Model(
+        return Model.of(
+            self.dataset,
             method=name_of(self.method),
             classifier="none" if self.classifier is None else name_of(self.classifier),
             settings={k: v for each in estimators[::-1] for k, v in _settings_of(each).items()},
-            classes=classes,
-            names=dataset.names,
-            colours=class_colours(classes, dataset.colours),  # fixed now, so that its maps agree
-            intake=InputSpec.of(dataset),
             stages=stages,
             rule=rule,
-            sample_shape=dataset.sample_shape,
-            files=dataset.files,
         )
 
 

@@ -42,6 +42,7 @@ def for_each_tile(
     use: Callable[[Window, np.ndarray], None],
     *,
     within: np.ndarray | None = None,
+    part: Window = (slice(None), slice(None)),
     dtype: DTypeLike | None = None,
     n_jobs: int | None = None,
     device: str = "cpu",
@@ -51,6 +52,7 @@ def for_each_tile(
 
     Each tile is computed with a halo of its neighbours, so the features are those of the whole
     scene. With a boolean mask ``within``, only the box around each tile's part of it is done.
+    With ``part``, only that window of the scene is.
     """
     check_device(device)
     halo = sum(stage.halo for stage in stages)
@@ -72,7 +74,8 @@ def for_each_tile(
         use(window, features[tuple(inner)])
 
     tile_bytes = TILE_BYTES if stages else READ_BYTES
-    tiles = _plan_tiles(scene.shape[:2], tile_bytes // (depth * dtype.itemsize), halo)
+    rows, columns = (range(size)[span] for size, span in zip(scene.size, part, strict=True))
+    tiles = _plan_tiles(rows, columns, tile_bytes // (depth * dtype.itemsize), halo)
     if within is not None:
         tiles = [_box_around(within, tile) for tile in tiles if within[tile].any()]
     thread_map(run, tiles, n_jobs, description)
@@ -118,16 +121,17 @@ def _pick_from_tiles(
     return features[inverse]
 
 
-def _plan_tiles(shape: tuple[int, int], pixels: int, halo: int) -> list[Window]:
+def _plan_tiles(rows: range, columns: range, pixels: int, halo: int) -> list[Window]:
     """Strips of whole rows, which files store together, unless the halo would dominate them."""
     least_side = max(1, 16 * halo)
-    height = max(least_side, pixels // shape[1])
+    height = max(least_side, pixels // len(columns))
     width = max(least_side, 4 * pixels // height)
-    return list(product(_even_spans(shape[0], height), _even_spans(shape[1], width)))
+    return list(product(even_spans(rows, height), even_spans(columns, width)))
 
 
-def _even_spans(size: int, at_most: int) -> list[slice]:
-    return blocks(size, 1, math.ceil(size / math.ceil(size / at_most)))
+def even_spans(whole: range, at_most: int) -> list[slice]:
+    step = math.ceil(len(whole) / math.ceil(len(whole) / at_most))
+    return [slice(start, min(start + step, whole.stop)) for start in whole[::step]]
 
 
 def _box_around(mask: np.ndarray, tile: Window) -> Window:

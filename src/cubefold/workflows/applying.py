@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from cubefold.io.outputs import Output
 from cubefold.io.samples import check_samples_output, write_samples
 from cubefold.io.writers import check_raster, write_bands
 from cubefold.messages import collecting, send
-from cubefold.model.class_map import check_map_outputs
+from cubefold.model.class_map import LAYERS, check_map_outputs, layers_beside
 from cubefold.model.model import Model, load_model
 from cubefold.progress import track
 from cubefold.runner.runner import Runner
@@ -43,8 +43,11 @@ def predict(
     *,
     within: LabelsLike | None = None,
     confidence: bool = False,
+    novelty: bool = False,
+    unknown: bool = False,
     resample: bool = False,
     device: str = "cpu",
+    n_jobs: int | None = None,
     scheduler: Any = None,
     extension: str | None = None,
     overwrite: bool = False,
@@ -60,6 +63,8 @@ def predict(
         A file for one result, or a folder in which each is named after its input.
     confidence : bool
         Give each map its ``confidence``, and save that beside it as ``<name>_confidence``.
+    novelty : bool
+        The same for its ``novelty``, from a model of auto.
     scheduler : address or ``distributed.Client``, optional
         Map on this Dask cluster. Its workers read the cubes; the maps are written here.
     extension : str, optional
@@ -82,7 +87,13 @@ def predict(
     sources: list[Any] = list(data) if isinstance(data, list | tuple) else [data]
     protected = [source for source in sources if is_path(source)]
     folder, stems = _as_folder(output, len(sources)), _stems(sources)
-    options = {"confidence": confidence, "resample": resample, "device": device}
+    options: dict[str, Any] = {
+        "confidence": confidence or novelty,
+        "unknown": unknown,
+        "resample": resample,
+    }
+    options |= {"device": device, "n_jobs": n_jobs}
+    beside = layers_beside(confidence, novelty)
     results: list[Any] = [None] * len(sources)
 
     def start(index: int) -> _Input:
@@ -91,12 +102,12 @@ def predict(
             job.path = folder / f"{stems[index]}.{_extension(job.data, extension)}"
         elif output is not None:
             job.path = Path(output)
-        job.check_output(confidence, overwrite)
+        job.check_output(beside, overwrite)
         return job
 
     def finish(job: _Input, outcomes: list[Outcome]) -> Any:
-        result = job.result(fitted, outcomes)
-        job.save(fitted, result, confidence, overwrite)
+        result = job.result(fitted, outcomes, unknown)
+        job.save(fitted.legend(unknown).names, result, beside, overwrite)
         return job.path if several and job.path is not None else result
 
     # Here each cube has all the cores in turn. A cluster needs enough strips to keep it busy.
@@ -186,9 +197,9 @@ class _Input:
         files = (*data.files, *model.files, *(mask.files if mask else ()), *others)
         return cls(data, mask, files, [*heard])
 
-    def check_output(self, confidence: bool, overwrite: bool) -> None:
+    def check_output(self, beside: list[str], overwrite: bool) -> None:
         if self.path is not None and isinstance(self.data, Scene):
-            check_map_outputs(self.path, confidence, self.files, overwrite)
+            check_map_outputs(self.path, beside, self.files, overwrite)
         elif self.path is not None:
             check_samples_output(self.path, Output("predictions", self.files, overwrite))
 
@@ -202,23 +213,26 @@ class _Input:
             for rows in strips
         ]
 
-    def result(self, model: Model, outcomes: list[Outcome]) -> Any:
+    def result(self, model: Model, outcomes: list[Outcome], unknown: bool) -> Any:
         with collecting() as heard:
             for outcome in outcomes:
                 if outcome.error is not None:
                     raise CubefoldError(outcome.error)
                 for message in outcome.messages:
                     send(message)
-            result = model.assemble(self.data, self.mask, [each.value for each in outcomes])
+            strips = [each.value for each in outcomes]
+            result = model.assemble(self.data, self.mask, strips, unknown)
         if isinstance(result, Labels):
             result.assumptions = tuple(dict.fromkeys([*self.assumptions, *heard]))
         return result
 
-    def save(self, model: Model, result: Any, confidence: bool, overwrite: bool) -> None:
+    def save(
+        self, names: Mapping[int, str], result: Any, beside: list[str], overwrite: bool
+    ) -> None:
         if self.path is not None and isinstance(self.data, Scene):
-            result.save(self.path, confidence=confidence, overwrite=overwrite)
+            result.save(self.path, **{name: name in beside for name in LAYERS}, overwrite=overwrite)
         elif self.path is not None and isinstance(self.data, Samples):
-            predicted = Labels(result[:, None], model.names)
+            predicted = Labels(result[:, None], names)
             write_samples(self.path, self.data, None, predicted, self.files, overwrite=overwrite)
 
 
@@ -289,7 +303,11 @@ def _stems(sources: Sequence[Any]) -> list[str]:
         [f"{path.parent.name}_{path.stem}" for path in paths],
     )
     for stems in choices:
-        taken = Counter(stem.casefold() + end for stem in stems for end in ("", "_confidence"))
+        taken = Counter(
+            stem.casefold() + end
+            for stem in stems
+            for end in ("", *(f"_{name}" for name in LAYERS))
+        )
         if max(taken.values(), default=1) == 1:
             return stems
     return [f"{number}_{path.stem}" for number, path in enumerate(paths, start=1)]

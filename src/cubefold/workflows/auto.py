@@ -1,59 +1,80 @@
-"""Map a labelled scene with ``auto``."""
+"""Run ``auto`` on a data set, without importing scikit-learn."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from cubefold.arrays.blocks import require_memory
-from cubefold.arrays.threads import own_threads
-from cubefold.auto.mapping import map_scene
-from cubefold.auto.views import Views
+from cubefold.auto.fitting import fit_auto
+from cubefold.auto.mapping import Spread, here, map_scene
+from cubefold.auto.settings import Settings
 from cubefold.data.dataset import Dataset
-from cubefold.data.display import class_colours
 from cubefold.data.labels import Labels
-from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
-from cubefold.messages import warn
 from cubefold.model.class_map import ClassMap, report_blanks
-from cubefold.progress import status
+from cubefold.model.layers import Layers, Legend
+from cubefold.model.model import Model
+from cubefold.progress import status, track
+from cubefold.spatial.tiles import Window
+from cubefold.stages.ensemble import Assessment
 
 
-def require_room(scene: Scene, n_classes: int, remedy: str) -> None:
-    """``auto`` holds 400 to 500 bytes for each pixel, where a saved model goes tile by tile."""
-    rows, columns, _ = scene.shape
-    by_class = 8 * n_classes * rows * columns
-    require_memory(Views.bytes_needed(scene) + by_class, f"auto on {scene.name}", remedy)
-
-
-def has_room(dataset: Dataset) -> bool:
-    """Whether the scene can be held. If not, warns that the map is made tile by tile."""
-    remedy = "So the map is made tile by tile, as by fit and predict, and is less accurate."
-    n_classes = len(dataset.classes_to_learn())
-    try:
-        require_room(dataset.scene, n_classes, remedy)
-    except CubefoldError as error:
-        warn(str(error))
-        return False
-    return True
+def model_with_auto(dataset: Dataset, settings: Settings) -> Model:
+    if not len(classes := dataset.classes_to_learn()):
+        raise CubefoldError("auto needs labels. Give some, or use pca.")
+    rows = dataset[dataset.labels != 0]
+    samples = rows.pixels if dataset.sample_shape is None else np.asarray(rows.pixels)
+    fitted = fit_auto(samples, np.searchsorted(classes, rows.labels), rows.groups, settings)
+    return Model.of(
+        dataset,
+        method="auto",
+        classifier="none",
+        settings=asdict(settings) | {"window_": fitted.window},
+        stages=fitted.stages,
+        rule=fitted.rule,
+        reduction=fitted.reduction(settings.n_components),
+        expected_accuracy=fitted.expected_accuracy,
+    )
 
 
 def map_with_auto(
-    dataset: Dataset, mask: Labels | None, n_jobs: int | None = None
-) -> tuple[ClassMap, Views]:
-    """The map of the one scene of a data set, and the views that it was made from."""
-    scene, pixels, classes = dataset.scene, dataset.pixels, dataset.classes_to_learn()
-    numbered = np.searchsorted(classes, dataset.labels)
+    dataset: Dataset,
+    mask: Labels | None,
+    settings: Settings,
+    unknown: bool = False,
+    scheduler: Any = None,
+) -> ClassMap:
+    """The map of the one scene of a data set."""
+    scene, classes = dataset.scene, dataset.classes_to_learn()
+    legend = Legend.of(classes, dataset.names, dataset.colours, unknown)
+    layers = Layers.empty(scene, scene.size[0], legend, 4)
     region = None if mask is None else mask.values != 0
-    with own_threads(n_jobs) as workers:
-        views = Views.of(scene, pixels, numbered, workers)
-        found, confidence, choice = map_scene(views, pixels, numbered, region, workers)
-    values = np.append(classes, 0).astype(np.min_scalar_type(classes.max()))[found]
+    spread: Spread = here if scheduler is None else partial(_on_cluster, scheduler, scene.files)
+    numbered = np.searchsorted(classes, dataset.labels)
+    parts, estimate, choice = map_scene(dataset.pixels, numbered, region, settings, spread)
+    for part, found in parts:
+        wanted = np.isfinite(found.novelty) & (True if region is None else region[part])
+        rows = (a.reshape(wanted.size, *a.shape[2:]) if wanted.all() else a[wanted] for a in found)
+        layers.fill(part, wanted, Assessment(*rows), legend)
     status(str(choice))
-    report_blanks(scene.name, values, region)
-    result = ClassMap(
-        values,
-        dataset.names,
-        class_colours(classes, dataset.colours),
-        georeference=scene.georeference,
-        files=(*dataset.files, *(mask.files if mask else ())),
-    )
-    result.confidence, result.choice = confidence, choice
-    return result, views
+    report_blanks(scene.name, layers.values, region)
+    files = (*dataset.files, *(mask.files if mask else ()))
+    result = ClassMap.of(layers, legend, scene, files, estimate)
+    result.choice = choice
+    return result
+
+
+def _on_cluster(
+    scheduler: Any, files: Sequence[Any], work: Callable[[Window], Any], parts: Sequence[Window]
+) -> Iterator[tuple[Window, Any]]:
+    from cubefold.runner.runner import Runner
+    from cubefold.runner.tasks import Task
+
+    with Runner.open(1, scheduler, files) as runner:
+        tasks = [Task(work, (part,), all_cores=True) for part in parts]
+        for index, outcome in track(runner.stream(tasks), "Mapping", len(tasks)):
+            if outcome.error is not None:
+                raise CubefoldError(outcome.error)
+            yield parts[index], outcome.value

@@ -4,25 +4,23 @@ from collections.abc import Sequence
 from typing import Any
 
 from cubefold.arrays.device import check_device
+from cubefold.auto.settings import Settings
 from cubefold.data.dataset import Dataset
-from cubefold.data.labels import Labels
 from cubefold.errors import CubefoldError
 from cubefold.io.answers import MoreLabels
 from cubefold.io.atomic import PathLike
 from cubefold.io.dataset import DataLike, Reading, open_dataset
 from cubefold.io.labels import LabelsLike
 from cubefold.io.scenes import SceneLike
-from cubefold.messages import notice, with_assumptions
+from cubefold.messages import with_assumptions
 from cubefold.model.archive import ModelOutput
-from cubefold.model.catalogue import CLASSIFIERS, METHODS, find, name_of
-from cubefold.model.class_map import ClassMap, check_map_outputs
+from cubefold.model.catalogue import METHODS, find, name_of
+from cubefold.model.class_map import ClassMap, check_map_outputs, layers_beside
 from cubefold.model.model import Model, refuse_to_save
-from cubefold.parameters import check_parameters
 from cubefold.stages.protocol import ConfidentRule
 
-MAP_METHOD = "auto"
-SCENE_METHOD = "tlapslrg"
-SAMPLE_METHOD = "lda"
+AUTO = "auto"
+IMAGE_METHOD = "lda"
 UNLABELLED_METHOD = "pca"
 
 
@@ -31,7 +29,7 @@ def fit(
     data: DataLike | Sequence[DataLike],
     labels: LabelsLike | Sequence[LabelsLike] | None = None,
     method: Any = None,
-    classifier: Any = "svm",
+    classifier: Any = None,
     *,
     output: PathLike | None = None,
     overwrite: bool = False,
@@ -46,10 +44,11 @@ def fit(
     labels : one for each scene
         Not needed where the file holds them too.
     method : name or estimator, optional
-        By default "tlapslrg" for scenes, "lda" for sample sets, and "pca" for unlabelled ones.
+        By default "auto"; "lda" for sets of images, and "pca" for sets without labels.
         An estimator is any scikit-learn transformer, classifier or pipeline.
-    classifier : {"svm", "1nn"} or estimator
-        Not used if the method is a classifier itself.
+    classifier : name or estimator, optional
+        It decides from the method's features. By default "svm", unless the method classifies
+        by itself, as "auto" does.
     output : path, optional
         Save the model there. Only cubefold's own estimators can be saved.
     overwrite : bool
@@ -62,10 +61,9 @@ def fit(
     """
     reading, settings = Reading.split(options)
     dataset = open_dataset(data, labels, reading)
-    if method is None and dataset.sample_shape is None:
-        method = SCENE_METHOD
-    elif method is None:
-        method = SAMPLE_METHOD if dataset.labels.any() else UNLABELLED_METHOD
+    if method is None and (shape := dataset.sample_shape) is not None:
+        supervised = AUTO if len(shape) == 1 else IMAGE_METHOD
+        method = supervised if dataset.labels.any() else UNLABELLED_METHOD
     if output is not None:
         ModelOutput("model", dataset.files, overwrite).check(output)
     model = _train(dataset, method, classifier, settings, device, saving=output is not None)
@@ -79,12 +77,15 @@ def classify(
     scene: SceneLike,
     labels: LabelsLike | None = None,
     method: Any = None,
-    classifier: Any = "svm",
+    classifier: Any = None,
     *,
     within: LabelsLike | None = None,
     add: MoreLabels = None,
     output: PathLike | None = None,
     confidence: bool = True,
+    novelty: bool = False,
+    unknown: bool = False,
+    scheduler: Any = None,
     overwrite: bool = False,
     device: str = "cpu",
     **options: Any,
@@ -94,8 +95,7 @@ def classify(
     Parameters
     ----------
     method : name or estimator, optional
-        By default "auto", which needs no classifier. With a setting, or a classifier other than
-        "svm", it makes its features as for :func:`fit`, and the classifier decides.
+        By default "auto", which adds the evidence of the labels' positions to its model.
     within : mask, optional
         Map only where this is not 0.
     add : labels, or a list of them, optional
@@ -105,6 +105,12 @@ def classify(
     confidence : bool
         Save the map's ``confidence`` beside it, as ``<name>_confidence``. Without it, only
         "auto" works that out.
+    novelty : bool
+        Save the map's ``novelty`` beside it, as ``<name>_novelty``.
+    unknown : bool
+        Give what is like no labelled class a class of its own, above the others.
+    scheduler : address or ``distributed.Client``, optional
+        Map the parts of a large scene on this Dask cluster.
 
     The other parameters are those of :func:`fit`.
     """
@@ -115,37 +121,24 @@ def classify(
     mask = reading.mask(within, dataset.scene)
     if output is not None:
         inputs = (*dataset.files, *(mask.files if mask else ()))
-        check_map_outputs(output, confidence, inputs, overwrite)
-    method = MAP_METHOD if method is None else method
-    result = map_scene(dataset, method, classifier, settings, mask, confidence, device)
+        check_map_outputs(output, layers_beside(confidence, novelty), inputs, overwrite)
+    if (own := _auto_settings(method, classifier, settings, device)) is not None:
+        from cubefold.workflows.auto import map_with_auto
+
+        result = map_with_auto(dataset, mask, own, unknown, scheduler)
+    elif novelty or unknown:
+        raise CubefoldError("Only auto finds what is unknown. Give no method or classifier.")
+    else:
+        from cubefold.workflows.applying import predict
+
+        model = _train(dataset, method, classifier, settings, device)
+        asked = confidence and isinstance(model.rule, ConfidentRule)
+        where: Any = {"device": device, "scheduler": scheduler, "n_jobs": settings.get("n_jobs")}
+        result = predict(model, dataset.scene, within=mask, confidence=asked, **where)
     if output is not None:
         beside = confidence and result.confidence is not None
-        result.save(output, confidence=beside, overwrite=overwrite)
+        result.save(output, confidence=beside, novelty=novelty, overwrite=overwrite)
     return result
-
-
-def map_scene(
-    dataset: Dataset,
-    method: Any,
-    classifier: Any,
-    settings: dict[str, Any],
-    mask: Labels | None = None,
-    confidence: bool = False,
-    device: str = "cpu",
-) -> ClassMap:
-    """The map of the one scene that the labels lie in."""
-    n_jobs = settings.get("n_jobs")
-    if _is_auto(method):
-        from cubefold.workflows.auto import has_room, map_with_auto
-
-        check_device(device)
-        check_parameters({"n_jobs": n_jobs}, {})
-        settings = {key: value for key, value in settings.items() if key != "n_jobs"}
-        if _leaves_choices_to_auto(method, classifier, settings) and has_room(dataset):
-            return map_with_auto(dataset, mask, n_jobs)[0]
-    model = _train(dataset, method, classifier, settings, device)
-    confidence = confidence and isinstance(model.rule, ConfidentRule)
-    return model.predict(dataset.scene, mask, confidence=confidence, n_jobs=n_jobs, device=device)
 
 
 def _train(
@@ -156,30 +149,29 @@ def _train(
     device: str,
     saving: bool = False,
 ) -> Model:
-    # These import scikit-learn, which auto does without.
+    # Numba and scikit-learn are slow to import, and a run needs only one of them.
+    if (own := _auto_settings(method, classifier, settings, device)) is not None:
+        from cubefold.workflows.auto import model_with_auto
+
+        return model_with_auto(dataset, own)
     from cubefold.model.adapters import foreign_steps
     from cubefold.model.candidate import Candidate
     from cubefold.model.training import train
 
-    check_device(device)
+    method = AUTO if method is None else method
     candidate = Candidate.of(method, classifier, has_positions=dataset.sample_shape is None)
     if saving:
         refuse_to_save(foreign_steps(candidate.estimators))
     return train(dataset, candidate.with_settings(settings), device=device).model()
 
 
-def _is_auto(method: Any) -> bool:
-    name = find(method, METHODS, "method") if isinstance(method, str) else name_of(method)
-    return name == MAP_METHOD
-
-
-def _leaves_choices_to_auto(method: Any, classifier: Any, settings: dict[str, Any]) -> bool:
-    untouched = isinstance(method, str) or method.get_params() == type(method)().get_params()
-    usual = isinstance(classifier, str) and find(classifier, CLASSIFIERS, "classifier") == "svm"
-    if untouched and usual and not settings:
-        return True
-    notice(
-        "With a setting or a classifier, auto only makes features, and does not follow edges or "
-        "paths from the labels. Leave them out for its best map."
-    )
-    return False
+def _auto_settings(
+    method: Any, classifier: Any, settings: dict[str, Any], device: str
+) -> Settings | None:
+    """None unless auto itself is to decide."""
+    check_device(device)
+    is_named = method is None or isinstance(method, str)
+    name = find(method or AUTO, METHODS, "method") if is_named else name_of(method)
+    if name != AUTO or classifier is not None:
+        return None
+    return Settings.of(settings if is_named else method.get_params() | settings)

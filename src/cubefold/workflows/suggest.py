@@ -4,8 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from cubefold.arrays.blocks import require_memory
+from cubefold.arrays.threads import own_threads
+from cubefold.auto.components import find_components
+from cubefold.auto.ground import Ground
 from cubefold.auto.places import choose_places
-from cubefold.auto.views import Views
+from cubefold.auto.settings import Settings
 from cubefold.data.dataset import Dataset
 from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene
@@ -18,10 +22,9 @@ from cubefold.io.scenes import SceneLike
 from cubefold.messages import notice, warn, with_assumptions
 from cubefold.parameters import COUNT
 from cubefold.report.suggestions import Suggestions, output_paths
-from cubefold.workflows.auto import map_with_auto, require_room
+from cubefold.workflows.auto import map_with_auto
 
 MOST = 1000
-SMALLER = "Cut out a part of the scene."
 
 
 @with_assumptions
@@ -58,7 +61,7 @@ def suggest(
     cube = how.open(scene)
     if not isinstance(cube, Scene):
         raise CubefoldError(f"{cube.name} is a sample set, and suggestions are places in a scene.")
-    require_room(cube, 0, SMALLER)
+    require_memory(Ground.bytes_needed(cube), f"Suggesting in {cube.name}", "Cut out a part of it.")
     first = np.zeros(cube.shape[:2], np.uint8) if labels is None else labels
     labelling = Reading(label_variable=how.label_variable, encoding=how.encoding)
     dataset = open_dataset([cube], [first], labelling, add)
@@ -68,15 +71,17 @@ def suggest(
     if output is not None:
         output_paths(output, cube, files, overwrite)
 
-    require_room(cube, len(given.classes), SMALLER)
-    proposed, views = map_with_auto(dataset, mask) if can_map else (None, _views(dataset, mask))
-    allowed = _open_places(views, given, mask)
+    if len(given.classes) == 1:
+        notice("One class is labelled, and a proposed mask needs two. These places are unlike it.")
+    proposed = map_with_auto(dataset, mask, Settings()) if can_map else None
+    ground = _ground(dataset, mask)
+    allowed = _open_places(ground, given, mask)
     if len(allowed) < count:
         warn(f"Only {len(allowed)} pixels are left to label, so there are that many suggestions.")
     confidence = None if proposed is None else proposed.confidence
     doubt = np.ones(len(allowed)) if confidence is None else 1 - confidence.ravel()[allowed]
-    known = np.flatnonzero((given.values != 0) & views.present)
-    places, gains = choose_places(views, allowed, doubt, known, min(count, len(allowed)))
+    known = np.flatnonzero((given.values != 0) & ground.present)
+    places, gains = choose_places(ground, allowed, doubt, known, min(count, len(allowed)))
     rows, columns = np.divmod(places, cube.shape[1])
     result = Suggestions(rows, columns, gains, proposed, dataset.scene, files)
     if output is not None:
@@ -84,15 +89,17 @@ def suggest(
     return result
 
 
-def _views(dataset: Dataset, mask: Labels | None) -> Views:
-    if len(dataset):
-        notice("One class is labelled, and a proposed mask needs two. These places are unlike it.")
+def _ground(dataset: Dataset, mask: Labels | None) -> Ground:
     scene = dataset.scene
-    return Views.of(scene, None if mask is None else scene.pixels(mask))
+    whole = slice(0, scene.size[0]), slice(0, scene.size[1])
+    with own_threads(None) as workers:
+        known = None if mask is None else scene.pixels(mask)
+        components = find_components([scene], known, n_jobs=workers)
+        return Ground.of(scene, whole, components, n_jobs=workers)
 
 
-def _open_places(views: Views, given: Labels, mask: Labels | None) -> np.ndarray:
-    free = views.present & (given.values == 0)
+def _open_places(ground: Ground, given: Labels, mask: Labels | None) -> np.ndarray:
+    free = ground.present & (given.values == 0)
     allowed = np.flatnonzero(free if mask is None else free & (mask.values != 0))
     if not allowed.size:
         where = "" if mask is None else f" inside {mask.name}"

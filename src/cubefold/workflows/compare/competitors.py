@@ -18,7 +18,7 @@ from cubefold.model.catalogue import METHODS, find, name_of
 from cubefold.workflows.compare.plan import Grid, Plan, frozen
 
 SCENE_METHODS = ("auto", "tlapslrg", "ssrshe", "lfda", "pca")
-SPECTRA_METHODS = ("pca", "lfda", "nwfe")
+SPECTRA_METHODS = ("auto", "pca", "lfda", "nwfe")
 IMAGE_METHODS = ("tensor-lpp", "pca", "lpp")
 
 CONTROLS = {
@@ -190,7 +190,7 @@ def _competitor(name: str | None, choice: Any, plan: Plan, of_scene: bool) -> Co
     method = candidate.method
     kind = next((k for k, each in _FOR_SCENES.items() if type(method) is each), name_of(method))
     name = str(name or kind)
-    if not of_scene and kind in (*_FOR_SCENES, AUTO):
+    if not of_scene and kind in _FOR_SCENES:
         raise CubefoldError(f"{kind} needs a scene, and this is a sample set. Leave it out.")
 
     competitor = Competitor(

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from cubefold.arrays.order import evenly
+from cubefold.auto.settings import Settings
 from cubefold.data.dataset import Dataset
 from cubefold.data.pixels import Pixels
 from cubefold.data.scene import Scene
@@ -22,8 +23,8 @@ from cubefold.model.candidate import Candidate
 from cubefold.model.training import Trained, train
 from cubefold.validation.choice import choose
 from cubefold.validation.splits import DisjointSplit, GroupSplit, RandomSplit
+from cubefold.workflows.auto import map_with_auto
 from cubefold.workflows.compare.competitors import Competitor
-from cubefold.workflows.fitting import map_scene
 
 MAP_PIXELS = 250_000
 """A larger scene's map is drawn from pixels at even steps."""
@@ -93,15 +94,17 @@ class _Method:
     def __init__(self, competitor: Competitor, fold: Fold, shared: bool) -> None:
         self.fold, self.test_features, self.test_seconds = fold, None, 0.0
         fit: Any = partial(train, fold.train, Candidate(competitor.method), random_state=fold.seed)
-        if competitor.is_auto:
-            fit = partial(map_scene, fold.train, competitor.method, "svm", {})
+        self.is_map = competitor.is_auto and fold.train.sample_shape is None
+        if self.is_map:
+            settings = Settings.of(competitor.method.get_params())
+            fit = partial(map_with_auto, fold.train, None, settings)
         self.fitted, self.fit_seconds = _timed(fit)
         if shared and competitor.classifier is not None:
             self.test_features, self.test_seconds = _timed(self.fitted.features, fold.test)
 
     def complete(self, competitor: Competitor) -> tuple[Trained | None, Predict]:
         """One variant, with its own classifier on its share of the features."""
-        if competitor.is_auto:
+        if self.is_map:
             return None, lambda pixels: self.fitted[pixels.rows, pixels.columns]
         if competitor.classifier is None:
             return self.fitted, self.fitted.predict
