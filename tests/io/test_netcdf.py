@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
+import rioxarray
+import xarray as xr
 
 import cubefold as cf
 from tests.io.products import CUBE, GRID, UTM, WAVES, assert_reads, write_raster
 
 netCDF4 = pytest.importorskip("netCDF4")
-rioxarray = pytest.importorskip("rioxarray")
-xr = pytest.importorskip("xarray")
 
 KINDS = ["NETCDF3_CLASSIC", "NETCDF3_64BIT", "NETCDF4"]
 X, Y = 500_015.0 + 30 * np.arange(30), 4_999_985.0 - 30 * np.arange(24)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
+import rioxarray
 import tifffile
 from rasterio.control import GroundControlPoint
 from rasterio.enums import ColorInterp
@@ -192,6 +193,29 @@ def test_control_points_reach_the_map(tmp_path):
         )
         found[:, 2:] = np.transpose(rasterio.warp.transform(crs, UTM, *found[:, 2:].T))
         np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def test_labels_follow_control_points_that_no_grid_fits(tmp_path):
+    path, points = with_control_points(tmp_path / "x.tif", bend=12)
+    rows, columns = np.array([2, 22, 12]), np.array([3, 28, 15])
+    with rasterio.transform.GCPTransformer(points, tps=True) as gdal:
+        x, y = gdal.xy(rows, columns)
+    lines = [f"{east},{north},{value}" for east, north, value in zip(x, y, (1, 2, 3), strict=True)]
+    (tmp_path / "points.csv").write_text("\n".join(["easting,northing,class", *lines]))
+    labels = cf.open_labels(tmp_path / "points.csv", path)
+    assert labels.values[rows, columns].tolist() == [1, 2, 3]
+    for name in ("map.tif", "map.hdr"):
+        cf.write_map(tmp_path / name, labels)
+        np.testing.assert_array_equal(cf.open_labels(tmp_path / name, path), labels)
+    np.testing.assert_array_equal(cf.open_labels(labels.to_xarray(), path), labels)
+    with pytest.raises(cf.CubefoldError, match="only control points"):
+        cf.open_labels(write_raster(tmp_path / "grid.tif", labels.values.astype("u1")), path)
+
+
+def test_rioxarray_s_control_points(tmp_path):
+    with rioxarray.open_rasterio(with_control_points(tmp_path / "x.tif")[0]) as array:
+        place = cf.open_scene(array).georeference
+    np.testing.assert_allclose(place.transform, GRID[:6], atol=1e-6)
 
 
 def test_subsets_of_an_envi_image(tmp_path):

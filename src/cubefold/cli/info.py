@@ -60,7 +60,9 @@ def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if place := facts.get("georeference"):
         width, _, x, _, height, y = place["transform"]
         system = (place["crs"] or "no coordinate system").split(",")[0].split("[")[-1].strip('"')
-        yield "Georeference", f"{system}; corner {x:.10g}, {y:.10g}; step {width:g}, {height:g}"
+        grid = f"corner {x:.10g}, {y:.10g}; step {width:g}, {height:g}"
+        points = place.get("control_points")
+        yield "Georeference", f"{system}; {f'{points} control points' if points else grid}"
     if "variables" in facts:
         shapes = facts["variables"].items()
         yield "Variables", ", ".join(f"{name} ({_size(shape)})" for name, shape in shapes)
@@ -76,7 +78,7 @@ def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def _cube_lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     rows, columns, _ = facts["shape"]
     if facts["pixels_checked"] < rows * columns:
-        yield "Checked", f"{facts['pixels_checked']:,} pixels, in evenly spread rows"
+        yield "Checked", f"{facts['pixels_checked']:,} pixels, in some of the rows"
     yield "Values", _span(*facts["range"]) if facts["range"] else "none"
     marker = "" if facts["nodata"] is None else f", marked {_plain(facts['nodata'])}"
     yield "No-data", f"{facts['nodata_pixels']:,} pixels{marker}"

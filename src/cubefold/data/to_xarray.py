@@ -19,6 +19,7 @@ def data_array(
     import rioxarray  # noqa: F401 - adds ``.rio``
     from pyproj import CRS  # GDAL's general parser would open a file or a URL
     from rasterio import Affine
+    from rasterio.control import GroundControlPoint
     from xarray import DataArray
 
     dims = ("y", "x", "band")[: values.ndim]
@@ -29,6 +30,9 @@ def data_array(
         array.rio.write_nodata(nodata, inplace=True)
     if not place:
         return array
+    if place.control_points:
+        points = [GroundControlPoint(j, i, x, y, 0) for i, j, x, y in place.control_points]
+        return array.rio.write_gcps(points, place.crs and CRS(place.crs).to_wkt(), inplace=True)
     a, b, c, d, e, f = place.transform
     if not (b or d):  # a rotated grid has no axes of its own, and only the transform places it
         array.coords["y"] = f + e * (np.arange(values.shape[0]) + 0.5)

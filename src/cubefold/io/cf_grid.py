@@ -1,5 +1,6 @@
 """Where a named array lies, from its coordinates and its CF grid mapping."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -61,7 +62,10 @@ def read_grid(source: object, arrays: Arrays, name: str, rows: int, columns: int
     x, y = (_coordinate(arrays, name, array.dimensions[axis], array.shape[axis]) for axis in axes)
     mapping = _grid_mapping(arrays, name)
     crs, stated = _crs(source, mapping), numbers(mapping.get("GeoTransform"))
-    if x is not None and y is not None:
+    if "gcps" in mapping:
+        notice(f"{source} was taken to be uncropped, since control points do not follow a crop.")
+        place = from_control_points(source, _rioxarray_points(mapping["gcps"]), crs)
+    elif x is not None and y is not None:
         marks = [str(y.attributes.get(key)).lower() for key in ("units", "standard_name")]
         in_degrees = any(re.fullmatch(_DEGREES, mark) for mark in marks)
         xs, ys = (_map_values(each, mapping, crs) for each in (x, y))
@@ -69,7 +73,8 @@ def read_grid(source: object, arrays: Arrays, name: str, rows: int, columns: int
             if _counts_pixels(xs) and _counts_pixels(ys):
                 return Grid()
             in_degrees = bool(re.fullmatch(_DEGREES, array.dimensions[axes[1]].lower()))
-            if not in_degrees and not (ys[0] > ys[-1] and np.abs(ys).min() > 1e4):
+            is_northing = ys[0] > ys[-1] and (stated.size == 6 or np.abs(ys).min() > 1e4)
+            if not (in_degrees or is_northing):
                 notice(f"{source}: its x and y have no coordinate system, and were not used.")
                 return Grid()
         if in_degrees and not mapping:
@@ -136,6 +141,14 @@ def _map_values(array: StoredArray, mapping: Mapping[str, Any], crs: str | None)
     if crs and re.fullmatch(r"km|kilomet(er|re)s?", unit) and as_crs(crs).is_projected:
         return values * 1000 / as_crs(crs).linear_units_factor[1]
     return values
+
+
+def _rioxarray_points(stated: Any) -> list[tuple[float, ...]]:
+    features = (json.loads(stated) if isinstance(stated, str) else stated)["features"]
+    return [
+        (each["properties"]["col"], each["properties"]["row"], *each["geometry"]["coordinates"][:2])
+        for each in features
+    ]
 
 
 def _counts_pixels(values: np.ndarray) -> bool:

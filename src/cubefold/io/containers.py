@@ -166,10 +166,6 @@ def _plane(arrays: Arrays, name: str) -> Axes | None:
     return axes if all(shape[axis] == 1 for axis in axes[2:]) else None
 
 
-def find_wavelengths(arrays: Arrays, count: int, beside: str = "") -> np.ndarray | None:
-    return spectral_axis(arrays, count, beside).get("wavelengths")
-
-
 def is_whole(array: StoredArray) -> bool:
     if array.dtype.kind != "f":
         return True

@@ -87,11 +87,7 @@ def from_control_points(name: object, points: Any, crs: str | None) -> Georefere
     if (place := Georeference.from_control_points(points, crs)) is None:
         warn(f"{name}: its control points span no area, so it has no georeference.")
     else:
-        count = len(place.control_points)
-        notice(
-            f"{name} is placed by {count:,} control points, which its maps keep. "
-            f"A regular grid fits them within {place.misfit:.1f} pixels."
-        )
+        notice(f"{name} is placed by {len(place.control_points):,} control points, not by a grid.")
     return place
 
 

@@ -65,7 +65,7 @@ def orient(
 def spectral_axis(
     arrays: Arrays, count: int, beside: str = "", dimension: str = ""
 ) -> dict[str, Any]:
-    """A Scene's ``wavelengths`` and ``unit``, from the nearest vector of ``count``; or nothing."""
+    """A Scene's ``wavelengths`` and their unit, from a nearby vector of ``count``; or nothing."""
     own = arrays[beside].attributes if beside else {}
     for key in ("wavelength", "wavelengths"):
         if (values := numbers(own.get(key))).size == count:
@@ -80,8 +80,8 @@ def spectral_axis(
         is_coordinate = short == dimension.lower() and (unit_of(unit) or (array.load() % 1).any())
         if match or is_coordinate or re.search(r"wave(length|number)$", standard):
             values = array.load() * array.attributes.get("scale_factor", 1)
-            found = _axis(values + array.attributes.get("add_offset", 0), unit)
-            return found | ({} if unit else {"unit": unit_of(short)})
+            found = _axis(values + array.attributes.get("add_offset", 0), unit or short)
+            return found | {"raman": "raman" in f"{short} {unit}".lower()}
     return {}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cubefold.io.wavelengths import from_band_names, in_nanometres, unit_of
+from cubefold.io.wavelengths import from_band_names, in_nanometres, unit_in_names, unit_of
 
 
 def describe_bands(raster: Any, bands: list[int]) -> dict[str, Any]:
@@ -38,8 +38,7 @@ def from_names(names: list[Any], count: int) -> dict[str, Any]:
     """The wavelengths in the names of bands, with their unit if the names give one."""
     if (values := from_band_names(names, count)) is None:
         return {}
-    is_bare = re.fullmatch(r"X?[\d. ()]+", names[0])
-    return {"wavelengths": values, "unit": None if is_bare else "nm"}
+    return {"wavelengths": values, "unit": unit_in_names(names)}
 
 
 def _lower(tags: dict[str, str]) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """Rasters that GDAL decodes: VRT, JPEG 2000, ESRI headers, PCIDSK and the like."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,14 +10,14 @@ import numpy as np
 
 from cubefold.arrays.blocks import BATCH_BYTES
 from cubefold.arrays.threads import usable_cores
-from cubefold.data.labels import Labels
 from cubefold.data.scene import Scene, Source
 from cubefold.errors import CubefoldError
 from cubefold.io import envi_files
 from cubefold.io.axes import UserAxes, ignore_axes
 from cubefold.io.formats import first_bytes, require_length
 from cubefold.io.gdal import georeference_of, open_raster
-from cubefold.io.legend import class_values
+from cubefold.io.label_rasters import from_raster
+from cubefold.io.masks import Mask
 from cubefold.io.raster_tags import describe_bands
 from cubefold.io.sources import Unpacked
 from cubefold.io.views import as_floats, joined, outlined
@@ -27,6 +29,19 @@ _OPAQUE = (1, 255, 32767, 65535)
 
 def read_cube(path: Path, user: UserAxes | None = None) -> Scene:
     ignore_axes(path, user)
+    with _open(path) as (stored, raster):
+        scene = stored.restated(**describe(data_file(path), stored.source, raster))
+        return scene.restated(nodata=stored.nodata)
+
+
+def read_labels(path: Path, scene: Scene | None = None) -> Mask:
+    with _open(path) as (stored, raster):
+        return from_raster(stored.restated(georeference=georeference_of(raster)), raster, scene)
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[tuple[Scene, Any]]:
+    """The stored values of all bands, and GDAL's view of the file."""
     data = data_file(path)
     block_rows = local_sources(data)
     with open_raster(data, None) as raster:
@@ -43,16 +58,7 @@ def read_cube(path: Path, user: UserAxes | None = None) -> Scene:
         dtype = as_floats(dtype) if differ else dtype
         source = Unpacked(data, shape, dtype, max(block_rows.values()), fill)
         files = tuple(dict.fromkeys([path, *block_rows, *map(Path, raster.files)]))
-        scene = Scene(**describe(data, source, raster), files=files)
-        return scene.restated(nodata=None) if differ else scene
-
-
-def read_labels(path: Path) -> Labels:
-    scene = read_cube(path)
-    values = class_values(scene)
-    if values.dtype.kind == "f":
-        values = np.ma.masked_invalid(values)
-    return Labels(values, georeference=scene.georeference, files=scene.files)
+        yield Scene(source, nodata=None if differ else raster.nodata, files=files), raster
 
 
 def data_file(path: Path) -> Path:

@@ -31,9 +31,8 @@ def to_pixels(points: np.ndarray, crs: str | None, place: Georeference) -> np.nd
         projection = Transformer.from_crs(source, target, always_xy=True)
         points = np.transpose(projection.transform(*points.T.tolist()))
         points[~np.isfinite(points)] = np.nan
-    affine = np.reshape(place.transform, (2, 3))
     # Rounding keeps a corner that went through the inverse transform in its own pixel.
-    return np.round((points - affine[:, 2]) @ np.linalg.pinv(affine[:, :2]).T, 6)
+    return np.round(place.to_pixels(points), 6)
 
 
 def onto_scene(labels: Labels, scene: Scene) -> Labels:
@@ -43,6 +42,8 @@ def onto_scene(labels: Labels, scene: Scene) -> Labels:
         labels.check_covers(scene.shape, scene.name)
         return labels
     fits, outline = labels.shape == scene.size, _outline(scene.size)
+    if ours.is_bent or theirs.is_bent:
+        return _on_same_control_points(labels, scene, ours, theirs)
     seen = _in_pixels_of(ours, outline, theirs)
     if fits and np.abs(seen - outline).max() <= _SAME_GRID:
         return labels
@@ -67,15 +68,29 @@ def onto_scene(labels: Labels, scene: Scene) -> Labels:
     )
 
 
+def _on_same_control_points(
+    labels: Labels, scene: Scene, ours: Georeference, theirs: Georeference
+) -> Labels:
+    """Off a regular grid, labels cannot be resampled, so they must share the scene's pixels."""
+    pixels = np.array(ours.control_points or theirs.control_points)[:, :2]
+    gap = np.abs(_in_pixels_of(theirs, pixels, ours) - pixels).max()
+    if labels.shape == scene.size and gap <= _SAME_GRID:
+        return labels
+    raise CubefoldError(
+        f"{labels.name} does not share the pixels of {scene.name}, and only control points place "
+        "one of them. Give shapes or points, or put both on a grid with gdalwarp."
+    )
+
+
 def crop_to(raster: Scene, scene: Scene | None) -> Scene:
     """The part of a label file that lies on a scene, so that a country's map is not read whole."""
     ours, theirs = raster.georeference, scene and scene.georeference
     if not (scene and ours and theirs and ours.crs and theirs.crs) or raster.size == scene.size:
         return raster
     window = _window(_in_pixels_of(ours, _outline(scene.size), theirs), raster.size)
-    if window is None:
+    if window is None or ours.control_points:
         return raster
-    left, top = _to_map(np.array([window[1].start, window[0].start]), ours).tolist()
+    left, top = ours.to_map(np.array([window[1].start, window[0].start])).tolist()
     a, b, _, d, e, _ = ours.transform
     place = replace(ours, transform=(a, b, left, d, e, top))
     return Scene(
@@ -90,13 +105,8 @@ def _outline(size: tuple[int, ...]) -> np.ndarray:
     return np.vstack([[(0, 0), (1, 0), (0, 1)], mesh]) * size[::-1]
 
 
-def _to_map(pixels: np.ndarray, place: Georeference) -> np.ndarray:
-    affine = np.reshape(place.transform, (2, 3))
-    return pixels @ affine[:, :2].T + affine[:, 2]
-
-
 def _in_pixels_of(target: Georeference, pixels: np.ndarray, source: Georeference) -> np.ndarray:
-    return to_pixels(_to_map(pixels, source), source.crs, target)
+    return to_pixels(source.to_map(pixels), source.crs, target)
 
 
 def _window(points: np.ndarray, size: tuple[int, ...]) -> tuple[slice, slice] | None:

@@ -11,11 +11,12 @@ from cubefold.arrays.order import evenly
 from cubefold.data.samples import Samples
 from cubefold.errors import CubefoldError
 from cubefold.io.class_names import number_classes, unify_spellings
-from cubefold.io.containers import Arrays, choose, cube_names, find_wavelengths, list_arrays
+from cubefold.io.containers import Arrays, choose, cube_names, list_arrays
 from cubefold.io.formats import file_format
 from cubefold.io.group_names import kind_of
 from cubefold.io.groups import find_groups, is_none
 from cubefold.io.legend import LEGEND_KEY, parse_legend
+from cubefold.io.named_cubes import spectral_axis
 from cubefold.messages import notice
 
 _SAMPLE_NAMES = ("fea", "x", "features", "spectra", "samples", "images", "data")
@@ -78,7 +79,7 @@ def read_sample_arrays(
         classes,
         names,
         groups=groups if asked is None else np.array(unify_spellings(asked)),
-        wavelengths=find_wavelengths(arrays, values.shape[1], name) if values.ndim == 2 else None,
+        **(spectral_axis(arrays, values.shape[1], name) if values.ndim == 2 else {}),
         ids=np.array(ids) if ids and len(ids) == len(values) else None,
         files=(path,),
         group_question=question,

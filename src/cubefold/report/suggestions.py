@@ -87,7 +87,7 @@ def output_paths(
 ) -> list[Path]:
     """Refuse a folder in which an input, or answers that were filled in, would be lost."""
     names = ["suggestions.csv", "suggestions.geojson", "suggestions.png"]
-    names += ["proposed.png" if scene.georeference is None else "proposed.tif"]
+    names += ["proposed.tif" if scene.georeference else "proposed.png"]
     return Output(KIND, inputs, overwrite).check_folder(folder, names)
 
 
@@ -97,7 +97,7 @@ def _geojson(found: Suggestions) -> dict[str, Any]:
     points = np.column_stack([found.columns, found.rows]) + 0.5
     extra: dict[str, Any] = {"objectType": "annotation"}
     system: dict[str, Any] = {}
-    if place is not None:
+    if place:
         (points, system), extra = _on_the_map(points, place), {"label": None}
     features = [
         {
@@ -116,8 +116,7 @@ def _on_the_map(points: np.ndarray, place: Georeference) -> tuple[np.ndarray, di
 
     from cubefold.io.gdal import as_crs
 
-    affine = np.reshape(place.transform, (2, 3))
-    points = points @ affine[:, :2].T + affine[:, 2]
+    points = place.to_map(points)
     system = as_crs(place.crs) if place.crs else None
     if system is None or not (system.is_projected or system.is_geographic):
         return points, {}

@@ -273,7 +273,7 @@ def _extension(data: Scene | Samples, chosen: str | None) -> str:
         return chosen.lstrip(".")
     if isinstance(data, Samples):
         return "csv"
-    return "npy" if data.georeference is None else "tif"
+    return "tif" if data.georeference else "npy"
 
 
 def _stems(sources: Sequence[Any]) -> list[str]:
