@@ -96,7 +96,7 @@ def as_images(samples: Samples, shape: tuple[int, ...], by_columns: bool) -> Sam
             f"{'×'.join(map(str, shape))}. Give sides whose product is the length of a row."
         )
     images = samples.values.reshape((len(samples), *shape), order="F" if by_columns else "C")
-    return replace(samples, values=np.ascontiguousarray(images), wavelengths=None)
+    return replace(samples, values=np.ascontiguousarray(images), wavelengths=None, unit=None)
 
 
 def square_image_shape(samples: Samples) -> tuple[int, int] | None:
