@@ -38,7 +38,7 @@ def to_pixels(points: np.ndarray, crs: str | None, place: Georeference) -> np.nd
 def onto_scene(labels: Labels, scene: Scene) -> Labels:
     """The labels on the scene's grid. Unless both are georeferenced, they must be on it already."""
     ours, theirs = labels.georeference, scene.georeference
-    if not (ours and theirs):
+    if not (ours and theirs) or (ours == theirs and labels.shape == scene.size):
         labels.check_covers(scene.shape, scene.name)
         return labels
     fits, outline = labels.shape == scene.size, _outline(scene.size)
