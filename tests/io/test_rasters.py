@@ -173,8 +173,11 @@ def test_a_mask_inside_or_beside_the_file(tmp_path, name, inside):
 
 
 def with_control_points(path, bend=0):
-    corners = [(0, 0, 0), (0, 30, 0), (24, 0, 0), (24, 30, bend)]
-    points = [GroundControlPoint(r, c, 5e5 + 30 * (c + off), 5e6 - 30 * r) for r, c, off in corners]
+    points = [
+        GroundControlPoint(r, c, 5e5 + 30 * (c + bend * (r / 24) ** 2), 5e6 - 30 * r)
+        for r in range(0, 25, 6)
+        for c in range(0, 31, 6)
+    ]
     return write_raster(path, transform=None, gcps=points), points
 
 
@@ -197,6 +200,7 @@ def test_control_points_reach_the_map(tmp_path):
 
 def test_labels_follow_control_points_that_no_grid_fits(tmp_path):
     path, points = with_control_points(tmp_path / "x.tif", bend=12)
+    assert cf.open_scene(path).georeference.misfit > 1
     rows, columns = np.array([2, 22, 12]), np.array([3, 28, 15])
     with rasterio.transform.GCPTransformer(points, tps=True) as gdal:
         x, y = gdal.xy(rows, columns)
