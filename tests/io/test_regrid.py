@@ -115,13 +115,13 @@ def test_a_data_array_is_placed_by_its_coordinates(tmp_path):
             np.testing.assert_array_equal(cf.open_labels(form, SCENE), TRUTH)
 
 
-def test_control_points_that_no_grid_fits_get_a_warning(tmp_path):
+def test_control_points_that_no_grid_fits_take_no_other_grid(tmp_path):
     corners = [(c, r, 5e5 + 30 * c + c * r / 2, 4e6 - 30 * r) for c in (0, 24) for r in (0, 20)]
     scene = cf.Scene(
         np.ones((20, 24, 2)), georeference=Georeference.from_control_points(corners, UTM)
     )
     cf.open_labels(cf.Labels(TRUTH, georeference=scene.georeference), scene)
-    with pytest.warns(cf.CubefoldWarning, match="misses its control points"):
+    with pytest.raises(cf.CubefoldError, match="only control points"):
         cf.open_labels(saved(tmp_path, TRUTH, GRID), scene)
 
 
