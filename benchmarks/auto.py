@@ -16,7 +16,8 @@ from sklearn.svm import SVC
 
 import cubefold as cf
 from benchmarks.harness import Job, command
-from benchmarks.inputs import MICROSCOPE, draw_labels, real_scenes, simulate_tissue
+from benchmarks.inputs import MICROSCOPE, draw_labels, draw_strokes, real_scenes, simulate_tissue
+from benchmarks.plain.peers import filter_forest
 
 GRID = {"svc__C": [1, 10, 100, 1000], "svc__gamma": [1e-4, 1e-3, 1e-2, 1e-1]}
 SEEDS = range(10)
@@ -43,6 +44,19 @@ def _beside_svm(name: str, scene: cf.Scene, truth: np.ndarray, per_class: int) -
     )
 
 
+def _beside_forest(name: str, cube: np.ndarray, truth: np.ndarray) -> Job:
+    labels = draw_strokes(truth, 100)
+    test = (truth > 0) & (labels == 0)
+    return Job(
+        f"auto, {name}, two strokes a class",
+        lambda: cf.classify(cube, labels),
+        "filter bank and forest",
+        lambda: filter_forest(cube, labels, n_jobs=-1),
+        lambda *maps: "OA {:.1f} and {:.1f}".format(*(_score(m, truth, test) for m in maps)),
+        patience=15,
+    )
+
+
 def jobs(size: str, folder: Path) -> Iterator[Job]:
     if size == "small":
         for name, scene, truth in real_scenes():
@@ -51,6 +65,11 @@ def jobs(size: str, folder: Path) -> Iterator[Job]:
         return
     truth = simulate_tissue(folder / "tissue.npy", MICROSCOPE)
     scene = cf.open_scene(folder / "tissue.npy")
+    yield _beside_forest("simulated 696×520×128", np.load(folder / "tissue.npy"), truth)
+    for name, real, reference in real_scenes():
+        spans = [np.arange(side) % own for side, own in zip(MICROSCOPE, real.shape, strict=True)]
+        tiled, classes = real.read()[np.ix_(*spans)], reference.values[np.ix_(*spans[:2])]
+        yield _beside_forest(f"{name} tiled to 696×520×128", tiled, classes)
     for per_class in (5, 100):
         yield _beside_svm("simulated 696×520×128", scene, truth, per_class)
     painted = truth * (np.arange(len(truth)) % 80 < 11)[:, None]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 import cubefold as cf
 
@@ -56,4 +57,17 @@ def draw_labels(truth: np.ndarray, per_class: int, seed: int = 0) -> np.ndarray:
     for value in np.unique(truth[truth > 0]):
         members = np.flatnonzero(truth == value)
         labels.flat[rng.choice(members, min(per_class, len(members) // 2), replace=False)] = value
+    return labels
+
+
+def draw_strokes(truth: np.ndarray, size: int = 15, seed: int = 0) -> np.ndarray:
+    """Two round dabs of ``size`` pixels in each class, and at most a quarter of the class."""
+    rng, labels = np.random.default_rng(seed), np.zeros_like(truth)
+    for value in np.unique(truth[truth > 0]):
+        fields, members = ndimage.label(truth == value, np.ones((3, 3)))[0], truth == value
+        for middle in rng.choice(np.flatnonzero(members), 2, replace=False):
+            field = np.argwhere(fields == fields.flat[middle])
+            squares = np.square(field - divmod(middle, truth.shape[1])).sum(axis=1)
+            dab = field[np.argsort(squares, kind="stable")[: np.clip(members.sum() // 8, 1, size)]]
+            labels[tuple(dab.T)] = value
     return labels

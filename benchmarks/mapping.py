@@ -13,7 +13,7 @@ from sklearn.decomposition import PCA
 
 import cubefold as cf
 from benchmarks.harness import HEADER, Job, Process, command, run
-from benchmarks.inputs import MICROSCOPE, draw_labels, simulate_tissue
+from benchmarks.inputs import MICROSCOPE, draw_labels, draw_strokes, simulate_tissue
 from benchmarks.plain import pca_svc
 
 CONTRASTS = {"overlapping": 0.02, "well-separated": 0.2}
@@ -54,7 +54,7 @@ def _predictions(kind: str, count: int, folder: Path) -> Iterator[Job]:
     pixels, classes = cf.open_scene(cubes[0]).labelled_pixels(labels)
     np.savez(folder / "training.npz", spectra=np.asarray(pixels), labels=classes)
     pipeline = pca_svc.train(np.asarray(pixels), classes)
-    vectors = f"{len(model.rule.vectors)} and {len(pipeline[-1].support_)} support vectors"
+    vectors = f"the peer has {len(pipeline[-1].support_)} support vectors"
     (folder / "theirs").mkdir(exist_ok=True)
 
     def accuracies(*maps: object) -> str:
@@ -81,12 +81,15 @@ def _predictions(kind: str, count: int, folder: Path) -> Iterator[Job]:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         piece, cube, model = (Path(name) / each for each in ("a.npy", "b.npy", "m.cubefold"))
-        cf.fit(piece, draw_labels(simulate_tissue(piece), 300), output=model)
+        cf.fit(piece, draw_labels(truth := simulate_tissue(piece), 300), output=model)
         rows = np.tile(np.load(piece), (1, 9, 1))
         whole = np.lib.format.open_memmap(cube, "w+", rows.dtype, (12 * len(rows), *rows.shape[1:]))
         whole.reshape(12, *rows.shape)[:] = rows
         whole.flush()
-        predict = command("predict", model, cube, "-o", Path(name) / "map.npy")
-        print(
-            HEADER, run(Job(f"`cubefold predict`, {whole.nbytes / 1e9:.0f} GB", predict)), sep="\n"
-        )
+        marks = np.zeros(whole.shape[:2], np.uint8)
+        marks[: len(truth), : truth.shape[1]] = draw_strokes(truth, 100)
+        np.save(labels := Path(name) / "labels.npy", marks)
+        print(HEADER)
+        for verb, *inputs in ("predict", model, cube), ("classify", cube, labels):
+            work = command(verb, *inputs, "-o", Path(name) / "map.npy")
+            print(run(Job(f"`cubefold {verb}`, {whole.nbytes / 1e9:.0f} GB", work)), flush=True)

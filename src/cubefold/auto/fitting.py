@@ -14,6 +14,7 @@ from cubefold.auto.components import Components, find_components
 from cubefold.auto.members import Recipe, thin_classes
 from cubefold.auto.settings import Settings
 from cubefold.auto.weighing import (
+    Caution,
     Labelled,
     ensemble_of,
     expected_accuracy,
@@ -31,12 +32,13 @@ from cubefold.stages.ensemble import Ensemble, Estimate
 from cubefold.stages.projection import Projection
 from cubefold.stages.protocol import Stage
 from cubefold.validation.fields import find_fields
-from cubefold.validation.folds import deal_folds, halve_lone_groups
+from cubefold.validation.folds import FOLDS, deal_folds, halve_lone_groups
 
 SCENE_PENALTY, TABLE_PENALTY = 5.0, 20.0
 """How firmly the weights keep to their prior."""
 
-SCENE_SHARPNESS, TABLE_SHARPNESS = 0.5, 1.0
+SHARPNESS = 9.5
+"""Over the number of classes, since more of them leave more ways to be wrong on new ground."""
 
 FEW_COMPONENTS, PLENTY = 10, 300
 """If discriminants of so few components get this many labels all right, nothing more is used."""
@@ -102,9 +104,7 @@ def _fit_table(
     )[1]
     known = Labelled(spectra, labels, groups, deal_folds(labels, groups))
     basis = views.leading_directions(spectra)
-    fitted = _fit(
-        (), views.of_spectra(spectra, basis), known, TABLE_PENALTY, TABLE_SHARPNESS, settings.n_jobs
-    )
+    fitted = _fit((), views.of_spectra(spectra, basis), known, TABLE_PENALTY, settings.n_jobs)
     return replace(fitted, basis=basis)
 
 
@@ -125,13 +125,12 @@ def _fit_scenes(
             recipes,
             replace(known, features=known.features[:, :few]),
             np.inf,
-            2 * SCENE_SHARPNESS,
             settings.n_jobs,
         )
         if simple.expected_accuracy and simple.expected_accuracy.value == 1:
             return simple
     recipes = views.of_pixels(plan.components, plan.count, nearby)
-    return _fit(stages, recipes, known, SCENE_PENALTY, SCENE_SHARPNESS, settings.n_jobs)
+    return _fit(stages, recipes, known, SCENE_PENALTY, settings.n_jobs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +172,10 @@ class Plan:
         together = strokes
         if is_widespread is not None:
             together = np.where(is_widespread[labels], strokes.max() + 1 + owners, strokes)
-        folds = deal_folds(labels, halve_lone_groups(together, labels))
+        parts = halve_lone_groups(together, labels)
+        # With two strokes a class, two folds hold each of them out.
+        most = np.bincount(np.unique([labels, parts], axis=1)[0]).max()
+        folds = deal_folds(labels, parts, int(np.clip(most, 2, FOLDS)))
         rows = _by_class(np.arange(len(labels)), labels, settings.max_samples)
         known, scenes = pixels[rows], [scene for scene, _ in pixels[rows].by_scene()]
         components = find_components(scenes, known, labels[rows], n_jobs=settings.n_jobs)
@@ -205,16 +207,16 @@ def _fit(
     recipes: Sequence[Recipe],
     known: Labelled,
     penalty: float,
-    sharpness: float,
     n_jobs: int | None,
 ) -> Fitted:
     members, scores = fit_members(recipes, known, n_jobs)
     weights, novelty = priors_of(recipes)
     if penalty < np.inf:
         weights = weigh(scores, known, weights, penalty)
-    rule = ensemble_of(members, weights, novelty, scores, sharpness)
-    estimate = expected_accuracy(np.tensordot(weights, scores, 1).T, known)
-    return Fitted(stages, rule, estimate, known)
+    pooled = np.tensordot(weights, scores, 1)
+    caution = Caution(SHARPNESS / len(pooled), softening=0.25)
+    rule = ensemble_of(members, weights, novelty, scores, caution.within(pooled, known))
+    return Fitted(stages, rule, expected_accuracy(pooled.T, known), known)
 
 
 def _by_class(order: np.ndarray, labels: np.ndarray, at_most: int | None) -> np.ndarray:

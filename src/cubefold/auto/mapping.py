@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cubefold.arrays.blocks import CACHE_BYTES, blocks
+from cubefold.arrays.blocks import BATCH_BYTES, CACHE_BYTES, blocks
 from cubefold.arrays.order import evenly
 from cubefold.arrays.threads import own_threads, thread_map
 from cubefold.auto import views
@@ -17,33 +17,43 @@ from cubefold.auto.components import Components
 from cubefold.auto.fitting import Plan
 from cubefold.auto.ground import Ground, Guide, parts_of, with_halo
 from cubefold.auto.settings import Settings
-from cubefold.auto.sweeps import path_lengths
-from cubefold.auto.weighing import ensemble_of, expected_accuracy, fit_members, priors_of, weigh
+from cubefold.auto.sweeps import path_lengths, smooth
+from cubefold.auto.weighing import (
+    Caution,
+    ensemble_of,
+    expected_accuracy,
+    fit_members,
+    priors_of,
+    weigh,
+)
 from cubefold.data.pixels import Pixels
 from cubefold.data.scene import Scene
 from cubefold.spatial.tiles import Window
 from cubefold.stages.ensemble import Assessment, Ensemble, Estimate, score
-from cubefold.validation.folds import FOLDS
+from cubefold.validation.folds import FOLDS, NEVER
 
-NEAR_PRIOR = 0.2
+NEAR_PRIOR = 0.15
 """The weight of every score near to labels, until held-out labels show otherwise."""
 
 NEAR_PENALTY, FAR_PENALTY = 4.0, 20.0
 """How firmly the weights keep to their prior. Held-out labels say little about distant ground."""
 
-NEAR_SHARPNESS, FAR_SHARPNESS = 1.0, 0.5
+CAUTION, FAR_SHARPNESS = Caution(sharpness=6.0, softening=4.0), 0.5
 
 REACH = 0.99
 """The quantile of the held-out labels' shortest paths at which distant ground begins."""
 
-SHARES = 0.7
-"""How far the classes' shares count as their prior, with labels in five places or more.
+SHARES = 0.55
+"""How far the classes' shares of the scene count as their prior, given ample labels."""
 
-With fewer, the probabilities are too unsure to tell the shares.
-"""
+AMPLE = 5
+"""Labels in so many places a class are enough to show what a scene is like."""
 
 SAMPLE = 2000
-OWN_VOTES = 12
+ALIKE = 3
+"""Half of a pixel's probabilities come from those around it, within this cost of path."""
+
+OWN_VOTES = 10
 """More than its eight neighbours have together, so that they cannot overrule a sure pixel."""
 
 Spread = Callable[[Callable[[Window], Any], Sequence[Window]], Iterator[tuple[Window, Any]]]
@@ -70,14 +80,15 @@ class Terrain:
         window = with_halo(part, self.scene)
         return Ground.of(self.scene, window, self.components, self.guide, self.window, self.n_jobs)
 
-    def paths(self, part: Window, ground: Ground, without: int | None = None) -> np.ndarray:
-        """The path from each pixel to each class, of shape (pixels, classes), without one fold."""
+    def paths(self, part: Window, ground: Ground, without: Sequence[int] = (FOLDS,)) -> np.ndarray:
+        """The paths of shape (pixels, sets, classes), where each set is without one fold."""
         inside, flat = _locate(self.seeds, window := with_halo(part, self.scene), window)
-        classes, folds = self.seeds[2:, inside]
-        seeds = np.full(ground.present.shape, -1, np.int32)
-        seeds.flat[flat] = np.where(folds == without, -1, classes)
-        count = self.seeds[2].max() + 1
-        return path_lengths(seeds, count, ground.costs, self.n_jobs).reshape(-1, count)
+        classes, folds = self.seeds[2:, inside, None]
+        seeds = np.full((ground.present.size, len(without)), -1, np.int32)
+        seeds[flat] = np.where(folds == without, -1, classes)
+        seeds, count = seeds.reshape(*ground.present.shape, -1), self.seeds[2].max() + 1
+        lengths = path_lengths(seeds, count, ground.costs, self.n_jobs)
+        return lengths.reshape(-1, len(without), count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,32 +115,35 @@ class Mapper:
         closeness = 1 / (1 + np.square(np.square(np.minimum(paths.min(axis=0) / self.reach, 1e3))))
         near, far = np.tensordot(np.array([self.ensemble.weights, self.far], np.float32), scores, 1)
         pooled = far + (near - far) * closeness + self.shares[:, None]
-        sharpness = FAR_SHARPNESS + (NEAR_SHARPNESS - FAR_SHARPNESS) * closeness
-        return self.ensemble.pool(pooled, scores, sharpness)
+        return self.ensemble.pool(pooled, scores, FAR_SHARPNESS + (1 - FAR_SHARPNESS) * closeness)
 
     def __call__(self, part: Window, ground: Ground | None = None) -> Assessment:
         """Probabilities of shape (rows, columns, classes) and novelties; NaN without data."""
         terrain = self.terrain
         with own_threads(terrain.n_jobs) as workers:
             ground = ground or terrain.ground(part)
-            paths, shape = terrain.paths(part, ground), ground.present.shape
+            paths, shape = terrain.paths(part, ground)[:, 0], ground.present.shape
             window = with_halo(part, terrain.scene)
             inner = tuple(
                 slice(p.start - w.start, p.stop - w.start)
                 for p, w in zip(part, window, strict=True)
             )
             around = np.zeros(shape, bool)
-            around[tuple(slice(max(0, span.start - 1), span.stop + 1) for span in inner)] = True
+            around[tuple(slice(max(0, span.start - 8), span.stop + 8) for span in inner)] = True
             needed = np.flatnonzero(around & ground.present)
             chances, novelty = np.zeros_like(paths), np.full(len(paths), np.nan, np.float32)
 
-            def assess(flat: np.ndarray) -> None:
+            def assess(flat: Any) -> None:
+                if flat[-1] - flat[0] < len(flat):
+                    flat = slice(flat[0], flat[-1] + 1)  # which copies less
                 scores = score(self.ensemble.members, ground.at(flat))
                 chances[flat], novelty[flat] = self.assess(scores, paths[flat].T)
 
             spans = self.ensemble.blocks(np.empty((len(needed), 0)))
             thread_map(assess, [needed[span] for span in spans], workers, "Mapping")
-        chances = _vote(chances.reshape(*shape, -1))
+            smooth(alike := chances.reshape(*shape, -1).copy(), ground.costs, ALIKE, workers)
+        alike += chances.reshape(alike.shape)
+        chances = _vote(alike)
         inside, flat = _locate(terrain.seeds, part, window)
         chances.reshape(len(paths), -1)[flat] = np.eye(paths.shape[1])[terrain.seeds[2, inside]]
         novelty[flat] = np.minimum(novelty[flat], 0)
@@ -205,13 +219,18 @@ def _visit(
     which, flat = _locate(
         (plan.wanted.rows, plan.wanted.columns), part, with_halo(part, terrain.scene)
     )
-    folds = np.append(plan.folds, -1)[np.minimum(which, len(plan.folds))]
-    paths = np.zeros((len(flat), plan.labels[-1] + 1), np.float32)
-    for fold in set(folds.tolist()) & set(range(FOLDS)):
-        paths[folds == fold] = terrain.paths(part, ground, fold)[flat[folds == fold]]
     present = np.flatnonzero(ground.present)
     sample = present[evenly(len(present), SAMPLE // len(parts_of(terrain.scene)) + 101)]
-    return which, ground.at(flat), paths, ground.at(sample), terrain.paths(part, ground)[sample]
+    # Each label's paths are those without its own fold. No label has the fold FOLDS.
+    places, folds = np.append(flat, sample), np.full(len(flat) + len(sample), FOLDS)
+    known = np.flatnonzero(which < len(plan.folds))
+    folds[known] = np.where(plan.folds == NEVER, FOLDS, plan.folds)[which[known]]
+    paths, sets = np.empty((len(places), plan.labels[-1] + 1), np.float32), np.unique(folds)
+    for batch in blocks(len(sets), ground.present.size * paths[:1].nbytes, 2 * BATCH_BYTES):
+        own = np.isin(folds, sets[batch])
+        lengths = terrain.paths(part, ground, sets[batch].tolist())
+        paths[own] = lengths[places[own], np.searchsorted(sets[batch], folds[own])]
+    return which, ground.at(flat), paths[: len(flat)], ground.at(sample), paths[len(flat) :]
 
 
 def _learn(
@@ -227,19 +246,22 @@ def _learn(
     recipes += views.along_edges(start, plan.count)
     members, scores = fit_members(recipes, known, n_jobs)
     prior, novelty = priors_of(recipes)
-    prior, novelty = np.append(prior, views.WEIGHTS["paths"]), np.append(novelty, 0)
+    prior, novelty = np.append(prior, views.WEIGHTS["paths"]), np.append(novelty, 1)
     with_paths = np.concatenate([scores, -np.log1p(paths)[None]])
 
-    near = weigh(with_paths, known, np.full_like(prior, NEAR_PRIOR), NEAR_PENALTY)
+    places = len(np.unique(known.groups)) / len(paths)
+    ample = min((places - 1) / (AMPLE - 1), 1)
+    # With labels in few places, those held out say little, so the spectra keep their lead.
+    lean = prior + (NEAR_PRIOR - prior) * ample
+    near = weigh(with_paths, known, lean, NEAR_PENALTY / max(ample, 0.25) ** 0.5)
     # The widest view tells which field a pixel is in, which is no use far away.
     far, narrow = np.zeros_like(near), np.r_[: len(near) - 3, -1]
     far[narrow] = weigh(with_paths[narrow], known, prior[narrow], FAR_PENALTY)
     reach = max(float(np.quantile(paths.min(axis=0), REACH)), 1) if paths.size else 1.0
-    ensemble = ensemble_of(members, near, novelty, with_paths, NEAR_SHARPNESS)
+    ensemble = ensemble_of(members, near, novelty, with_paths, CAUTION)
     mapper = Mapper(terrain, ensemble, far, reach, np.zeros(len(paths), np.float32))
     chances = mapper.assess(score(members, sample), sample_paths.T).probabilities
-    places = len(np.unique(known.groups)) / len(paths)
-    mapper.shares[:] = SHARES * min(1, (places - 1) / 4) * np.log(_class_shares(chances))
+    mapper.shares[:] = SHARES * ample * np.log(_class_shares(chances))
 
     trust = dict.fromkeys([*(recipe.view.name for recipe in recipes), "paths"], 0.0)
     names = [*(recipe.view.name for recipe in recipes for _ in recipe.prior), "paths"]

@@ -10,10 +10,10 @@ from cubefold.stages.ensemble import (
     LEAST_SQUARE,
     DiscriminantMember,
     KernelMember,
+    Measure,
     Member,
     View,
     kernel,
-    squared_distances,
 )
 
 NEARBY_SAMPLES = 20
@@ -22,12 +22,16 @@ NEARBY_SAMPLES = 20
 SHRINKAGE = 0.05
 """Of a covariance that nearby pixels have topped up, towards its diagonal."""
 
-RIDGE = 0.05
+RIDGE = 0.03
 GAIN = 2
 """Brings the regression's scores to about the range of the others."""
 
 KERNEL_SAMPLES, REFERENCES, REFERENCES_A_CLASS = 1000, 600, 32
 """The most labels that a kernel learns from, and that it compares each pixel with."""
+
+
+STROKE = 4
+"""How many references a stroke gives, on average."""
 
 
 class Recipe(NamedTuple):
@@ -37,7 +41,7 @@ class Recipe(NamedTuple):
     ----------
     kind : "discriminant"; "kernel", in units of the spread within classes; or "standard kernel"
     prior : the weight of each of its scores, until held-out labels show otherwise
-    novelty : how much the distance to its nearest label counts in a sample's novelty
+    novelty : how much its distance to the nearest class counts in a sample's novelty
     nearby : for a discriminant, differences between nearby pixels in the view
     """
 
@@ -116,10 +120,9 @@ def _kernel(
         whitening = np.diag(1 / np.where(spread > 0, spread, np.inf))
     points = ((values - centre) @ whitening).astype(np.float32)
     # The pixels of one stroke are much alike, so a few of them stand for it.
-    chosen = thin_classes(
-        labels, min(REFERENCES, max(REFERENCES_A_CLASS * count, 64), int(2 * weights.sum()))
-    )
-    distances = np.sqrt(squared_distances(points[chosen], points, LEAST_SQUARE))
+    strokes = int(np.square(weights).sum().round())
+    chosen = thin_classes(labels, min(REFERENCES, REFERENCES_A_CLASS * count, STROKE * strokes))
+    distances = np.sqrt(Measure.of(centre, whitening, points[chosen], LEAST_SQUARE)(values))
     width = float(np.median(distances[:, evenly(len(points), 97)]))
     likeness = kernel(distances, width).astype(np.float64)
     targets, balance = np.eye(count)[labels] - 1 / count, len(labels) / count / np.bincount(labels)

@@ -13,15 +13,15 @@ from cubefold.stages.protocol import have_data
 WINDOW = 37
 """The side of the surroundings that the filter bank looks at."""
 
-WIDTHS = (2, 8, 32)
+WIDTHS = (8, 32)
 """The widths of smoothing along edges, in usual steps between neighbours."""
 
 WEIGHTS = {
     "discriminant": 0.3,
-    "kernel": 1.0,
+    "kernel": 1.5,
     "nearest": 0.0,
     "texture discriminant": 0.3,
-    "texture kernel": 1.0,
+    "texture kernel": 1.5,
     "smoothed kernel": 0.3,
     "smoothed nearest": 0.3,
     "paths": 0.25,
@@ -58,7 +58,7 @@ def of_pixels(components: Components, count: int, nearby: tuple[np.ndarray, ...]
     if nearby[0].shape[1] > count:
         view = View("texture", count, nearby[0].shape[1])
         recipes += [
-            _discriminant(view, WEIGHTS["texture discriminant"], nearby),
+            _discriminant(view, WEIGHTS["texture discriminant"], nearby)._replace(novelty=2),
             Recipe(view, "standard kernel", (WEIGHTS["texture kernel"], 0), novelty=1),
         ]
     return recipes

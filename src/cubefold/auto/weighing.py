@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,11 +18,24 @@ from cubefold.validation.folds import NEVER, group_weights, held_out
 UNKNOWN = 0.95
 """The share of the held-out labels whose novelty is below 1."""
 
-LEAST_NOVELTY = 0.5
+LEAST_NOVELTY = 1.2
 """A novelty of 1 is at least this much, in the logarithm of squared distances, above the usual."""
 
 DRIFT = 0.07
 """How far the accuracy on unlabelled ground lies from that on held-out labels, beyond chance."""
+
+
+class Caution(NamedTuple):
+    """How sure an ensemble may be, as in :class:`Ensemble`."""
+
+    sharpness: float
+    softening: float
+
+    def within(self, pooled: np.ndarray, known: Labelled) -> Caution:
+        """No surer than the held-out labels' pooled scores (classes, tested) bear out."""
+        scaled = self.sharpness * pooled / (pooled.std(axis=0) + self.softening)
+        share = min(float(weigh(scaled[None], known, np.ones(1), 2.0)[0]), 1)
+        return self._replace(sharpness=self.sharpness * max(share, 0.01))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +99,7 @@ def ensemble_of(
     weights: np.ndarray,
     novelty: np.ndarray,
     scores: np.ndarray,
-    sharpness: float,
+    caution: Caution,
 ) -> Ensemble:
     """With a novelty that is 0 for the typical held-out label, and 1 for an unusual one."""
     novelty = novelty / novelty.sum()
@@ -93,7 +107,7 @@ def ensemble_of(
     if scores.shape[2]:
         usual, unusual = np.quantile(-novelty @ scores.max(axis=1), (0.5, UNKNOWN))
     span = max(unusual - usual, LEAST_NOVELTY)
-    return Ensemble(members, weights, novelty / span, float(-usual / span), sharpness)
+    return Ensemble(members, weights, novelty / span, float(-usual / span), *caution)
 
 
 def priors_of(recipes: Sequence[Recipe]) -> tuple[np.ndarray, np.ndarray]:

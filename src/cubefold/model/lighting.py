@@ -14,6 +14,9 @@ PROTOTYPES, BINS = 256, 32
 CLEARLY = 0.1
 """A gain must bring the spectra this much nearer, in the logarithm, and more if they are few."""
 
+SMALL_GAIN, EXPLAINED = 1.3, 2 / 3
+"""A small gain must explain this much of the difference, or the material itself has changed."""
+
 FAR, MANY_TIMES = 0.1, 3.0
 """Data are far if off by this share of their size, and by this many times the usual."""
 
@@ -53,7 +56,7 @@ class Lighting:
             return float(np.log(nearest + self.usual**2).mean() / 2)
 
         margin, plain = CLEARLY + 1 / len(binned), cost(1)
-        if plain < np.log(self.usual * np.sqrt(2)) + margin:
+        if plain < (floor := np.log(self.usual * np.sqrt(2))) + margin:
             return 1.0, float(np.exp(plain))
         # Each spectrum proposes its length over that of the prototype most like it in shape.
         lengths = np.linalg.norm(self.prototypes, axis=1)
@@ -61,6 +64,8 @@ class Lighting:
         best = float(np.median(np.linalg.norm(binned, axis=1) / lengths[alike]))
         for step in (1.1, 1.03, 1.01):
             best = min(best * step ** np.arange(-2.0, 3), key=cost)
+        if max(best, 1 / best) < SMALL_GAIN:
+            margin = max(margin, EXPLAINED * (plain - floor))
         gain = float(best) if cost(best) < plain - margin else 1.0
         return gain, float(np.exp(cost(gain)))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from cubefold.arrays.blocks import CACHE_BYTES, blocks
 from cubefold.arrays.device import Array, to_device
 from cubefold.stages.protocol import saved_as
+
+BLOCK = 2048
+"""The fewest samples at a time. With fewer, threads mostly wait for the interpreter."""
 
 LEAST_SQUARE = 0.1
 """Keeps a whitened distance a little above 0, even between equal samples."""
@@ -62,9 +66,12 @@ class DiscriminantMember:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Scores of shape (1, classes, n), from the view's values; higher is likelier."""
-        points = (values - _as(self.centre, values)) @ _as(self.axes, values)
-        squares = squared_distances(_as(self.means, values), points, len(self.means))
+        squares = self._measure(values)
         return -2 * np.log(squares, out=squares)[None]
+
+    @cached_property
+    def _measure(self) -> "Measure":
+        return Measure.of(self.centre, self.axes, self.means, len(self.means))
 
 
 @saved_as("kernel_member")
@@ -92,15 +99,17 @@ class KernelMember:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Scores of shape (2, classes, n), from the view's values; higher is likelier."""
-        points = (values - _as(self.centre, values)) @ _as(self.whitening, values)
-        distances = squared_distances(self.references, points.astype(np.float32), LEAST_SQUARE)
-        np.sqrt(distances, out=distances)
-        scores = np.empty((2, len(self.starts), len(points)), np.float32)
+        squares = self._measure(values)
+        scores = np.empty((2, len(self.starts), len(values)), np.float32)
         for own, start, stop in zip(scores[1], self.starts, (*self.starts[1:], None), strict=True):
-            distances[start:stop].min(axis=0, out=own)
-        scores[0] = self.coefficients @ kernel(distances, self.width)
-        scores[1] = -2 * np.log(scores[1])
+            np.minimum.reduce(squares[start:stop], out=own)
+        scores[0] = self.coefficients @ kernel(np.sqrt(squares, out=squares), self.width)
+        np.negative(np.log(scores[1]), out=scores[1])
         return scores
+
+    @cached_property
+    def _measure(self) -> "Measure":
+        return Measure.of(self.centre, self.whitening, self.references, LEAST_SQUARE)
 
 
 Member = DiscriminantMember | KernelMember
@@ -134,7 +143,9 @@ class Ensemble:
     novelty_weights, novelty_offset
         The novelty is the offset less a weighted sum of each score's highest value. It is 0 for a
         typical held-out label, and 1 at the limit beyond which a sample counts as unknown.
-    sharpness : the factor on the pooled scores of a typical sample, which falls with its novelty
+    sharpness, softening
+        The pooled scores are multiplied by sharpness / (their deviation + softening). On new
+        ground they all level off, while their order holds.
     """
 
     members: tuple[Member, ...]
@@ -142,6 +153,7 @@ class Ensemble:
     novelty_weights: np.ndarray
     novelty_offset: float
     sharpness: float
+    softening: float
 
     def decide(self, features: Array) -> np.ndarray:
         features, chosen = to_device(features, "cpu"), np.empty(len(features), np.intp)
@@ -162,18 +174,17 @@ class Ensemble:
             parts.append(self.pool(np.tensordot(_as(self.weights, scores), scores, 1), scores))
         return Assessment(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def pool(self, pooled: np.ndarray, scores: np.ndarray, sharpness: Array = None) -> Assessment:
-        """From the weighted sum of shape (classes, n), and the scores that went into it."""
+    def pool(self, pooled: np.ndarray, scores: np.ndarray, share: Array = 1) -> Assessment:
+        """From the weighted sum of shape (classes, n), its scores, and a share of the sharpness."""
         novelty = self.novelty_offset - _as(self.novelty_weights, scores) @ scores.max(axis=1)
-        sharpness = self.sharpness if sharpness is None else sharpness
-        pooled = pooled * (sharpness / (1 + np.maximum(novelty, 0)))
+        pooled = pooled * (share * self.sharpness / (pooled.std(axis=0) + self.softening))
         odds = np.exp(pooled - pooled.max(axis=0))
         return Assessment((odds / odds.sum(axis=0)).T.astype(np.float32), novelty)
 
     def blocks(self, features: np.ndarray) -> list[slice]:
         references = max(len(getattr(member, "references", ())) for member in self.members)
-        row_bytes = 4 * (references + 2 * features.shape[1])
-        return blocks(len(features), row_bytes, max(CACHE_BYTES, 512 * row_bytes))
+        row_bytes = 4 * (references + features.shape[1] // 2)
+        return blocks(len(features), row_bytes, max(CACHE_BYTES, BLOCK * row_bytes))
 
 
 def score(
@@ -198,21 +209,38 @@ def count_scores(member: Member) -> int:
     return 1 if isinstance(member, DiscriminantMember) else 2
 
 
-def squared_distances(references: np.ndarray, points: np.ndarray, plus: float) -> np.ndarray:
-    """Of shape (references, points), with ``plus`` added to each."""
-    # With [x, ‖x‖², 1] for each point, one product gives the whole square. The excess over 1
-    # outweighs its rounding.
-    left, right = (1.00001 * np.einsum("nf,nf->n", each, each) for each in (references, points))
-    return (
-        np.column_stack([-2 * references, np.ones_like(left), left + plus])
-        @ np.column_stack([points, right, np.ones_like(right)]).T
-    )
+class Measure(NamedTuple):
+    """Squared distances from samples to some references, once the samples are whitened."""
+
+    whitening: np.ndarray
+    offset: np.ndarray
+    references: np.ndarray
+
+    @classmethod
+    def of(
+        cls, centre: np.ndarray, whitening: np.ndarray, references: np.ndarray, plus: float
+    ) -> "Measure":
+        """``plus`` is added to every square."""
+        # With [x, ‖x‖², 1] for each sample, one product gives the whole square. The excess over 1
+        # outweighs its rounding.
+        own = 1.00001 * np.square(references).sum(axis=1) + plus
+        widened = np.column_stack([-2 * references, np.full_like(own, 1.00001), own])
+        return cls(whitening.T, (centre @ whitening)[:, None], widened.astype(np.float32))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """Of shape (references, n). Samples lie along the rows, where NumPy is fastest."""
+        widened = np.empty((self.references.shape[1], len(values)), np.float32)
+        points = widened[:-2]
+        np.subtract(_as(self.whitening, values) @ values.T, _as(self.offset, values), out=points)
+        np.einsum("fn,fn->n", points, points, out=widened[-2])
+        widened[-1] = 1
+        return self.references @ widened
 
 
 def kernel(distances: np.ndarray, width: float) -> np.ndarray:
     """Overwrites the distances. The floor keeps clear of subnormal numbers, which are slow."""
     distances *= np.float32(-1 / width)
-    if distances.min(initial=0) < -60:
+    if distances[0].min(initial=0) < -40:  # one row shows which samples are far away
         np.maximum(distances, -60, out=distances)
     return np.exp(distances, out=distances)
 
