@@ -63,6 +63,7 @@ from .workflows.fitting import fit as fit
 from .workflows.info import describe as describe
 from .workflows.reproduce import reproduce as reproduce
 from .workflows.score import score as score
+from .workflows.session import Session as Session
 from .workflows.suggest import suggest as suggest
 
 __version__: str

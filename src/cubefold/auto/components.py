@@ -9,6 +9,7 @@ import numpy as np
 from cubefold.arrays.blocks import CACHE_BYTES, blocks
 from cubefold.arrays.order import evenly
 from cubefold.arrays.threads import thread_map
+from cubefold.auto.memo import NO_MEMO, Memo
 from cubefold.data.pixels import Pixels
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
@@ -54,14 +55,26 @@ def find_components(
     labels: np.ndarray | None = None,
     *,
     n_jobs: int | None = None,
+    memo: Memo = NO_MEMO,
 ) -> Components:
     """From a sample of the scenes' pixels, taking differences between neighbours for noise.
 
     ``known`` are pixels with data, for scenes in which those might be hard to find. With their
     ``labels``, no class is taken for hot pixels, however rare it is.
     """
-    spectra, others = _sample(scenes, known)
-    fence = _find_fence(spectra, others, known, labels)
+    spectra, others, is_sparse = memo("sample", None, partial(_sample, scenes))
+    if is_sparse:
+        spectra, others = _with_known(scenes, spectra, others, known)
+        memo = NO_MEMO
+    fence = _find_fence(memo("range", None, partial(_range, spectra, others)), known, labels)
+    # Labels seldom move the fence, and nothing else here depends on them.
+    work = partial(_components, spectra, others, fence, scenes[0].name, n_jobs)
+    return memo("components", (fence.low.tobytes(), fence.high.tobytes()), work)
+
+
+def _components(
+    spectra: np.ndarray, others: np.ndarray, fence: Fence, name: str, n_jobs: int | None
+) -> Components:
     spectra, steps = thread_map(fence, [spectra, others], n_jobs)
     with np.errstate(over="ignore"):
         steps -= spectra
@@ -73,7 +86,7 @@ def find_components(
     # A band that does not vary gets a weight of 0, and so drops out.
     weights = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-7 * abs(centre))
     if not weights.any():
-        raise CubefoldError(f"Every pixel of {scenes[0].name} is the same. Check the file.")
+        raise CubefoldError(f"Every pixel of {name} is the same. Check the file.")
     total, noise = (each * np.outer(weights, weights) for each in (total, noise))
     identity, count = np.eye(len(total)), min(COMPONENTS, int(np.count_nonzero(weights)))
 
@@ -90,15 +103,22 @@ def find_components(
     return Components(principal * weights, signal * weights, ratios, centre, fence, some)
 
 
-def _find_fence(
-    spectra: np.ndarray, others: np.ndarray, known: Pixels | None, labels: np.ndarray | None
-) -> Fence:
-    """Three times the range that neighbours, or the middle of a class, reach together."""
+def _range(spectra: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """The least and the most that two neighbours reach together, if there are enough pairs."""
     both = have_data(spectra) & have_data(others)
     if both.sum() < SAMPLE // 20:
-        return NO_FENCE
+        return None
     pair = (spectra, others) if both.all() else (spectra[both], others[both])
-    low, high = np.maximum(*pair).min(axis=0), np.minimum(*pair).max(axis=0)
+    return np.maximum(*pair).min(axis=0), np.minimum(*pair).max(axis=0)
+
+
+def _find_fence(
+    reached: tuple[np.ndarray, np.ndarray] | None, known: Pixels | None, labels: np.ndarray | None
+) -> Fence:
+    """Three times the range that neighbours, or the middle of a class, reach together."""
+    if reached is None:
+        return NO_FENCE
+    low, high = reached
     if known is not None and labels is not None:
         for label in np.unique(labels):
             members = np.flatnonzero(labels == label)
@@ -113,20 +133,35 @@ def _leading(total: np.ndarray, count: int, whiten: np.ndarray) -> tuple[np.ndar
     return values[::-1][:count], vectors[:, ::-1][:, :count].T @ whiten
 
 
-def _sample(scenes: Sequence[Scene], known: Pixels | None) -> tuple[np.ndarray, np.ndarray]:
-    """Spectra, and those of the next pixel down or to the right, in turn."""
+def _sample(scenes: Sequence[Scene]) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Spectra; those of the next pixel down or to the right, in turn; and whether few have data."""
     pairs = []
     for scene in scenes:
         height, width, bands = scene.shape
         wanted = max(SAMPLE, 4 * bands) // len(scenes) + 1
         rows, columns = np.divmod(evenly(height * width, wanted), width)
         pairs.append(_with_neighbours(scene, rows, columns))
-    if known is not None and sum(have_data(own).sum() for own, _ in pairs) < SAMPLE // 20:
+    spectra, others = (np.concatenate(part) for part in zip(*pairs, strict=True))
+    if have_data(spectra).sum() < SAMPLE // 20:
+        return spectra, others, True
+    return *_without_padding(spectra, others), False
+
+
+def _with_known(
+    scenes: Sequence[Scene], spectra: np.ndarray, others: np.ndarray, known: Pixels | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """A sample with few data, and some pixels that are known to have them."""
+    pairs = [(spectra, others)]
+    if known is not None:
         some = known[evenly(len(known), SAMPLE)]
         pairs += [_with_neighbours(s, some.rows[i], some.columns[i]) for s, i in some.by_scene()]
     spectra, others = (np.concatenate(part) for part in zip(*pairs, strict=True))
     if not have_data(spectra).any():
         raise CubefoldError(f"{scenes[0].name} has next to no pixels with data. Check the file.")
+    return _without_padding(spectra, others)
+
+
+def _without_padding(spectra: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # Padding that no header declares is one number in every band.
     padding = [(rows == rows[:, :1]).all(axis=1) for rows in (spectra, others)]
     if (have_data(spectra) & ~padding[0]).sum() > spectra.shape[1]:

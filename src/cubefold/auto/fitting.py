@@ -12,6 +12,7 @@ from cubefold.arrays.threads import own_threads
 from cubefold.auto import views
 from cubefold.auto.components import Components, find_components
 from cubefold.auto.members import Recipe, thin_classes
+from cubefold.auto.memo import NO_MEMO, Memo
 from cubefold.auto.settings import Settings
 from cubefold.auto.weighing import (
     Caution,
@@ -158,6 +159,7 @@ class Plan:
         labels: np.ndarray,
         groups: np.ndarray | None,
         settings: Settings,
+        memo: Memo = NO_MEMO,
     ) -> Plan:
         order = _by_class(pixels.order(), labels, None)
         pixels, labels = pixels[order], labels[order]
@@ -178,7 +180,7 @@ class Plan:
         folds = deal_folds(labels, parts, int(np.clip(most, 2, FOLDS)))
         rows = _by_class(np.arange(len(labels)), labels, settings.max_samples)
         known, scenes = pixels[rows], [scene for scene, _ in pixels[rows].by_scene()]
-        components = find_components(scenes, known, labels[rows], n_jobs=settings.n_jobs)
+        components = find_components(scenes, known, labels[rows], n_jobs=settings.n_jobs, memo=memo)
         wanted = Pixels.concatenate([known, *_nearby_pairs(known)])
         every_fold = folds[np.argsort(order)]
         return cls(components, wanted, labels[rows], together[rows], folds[rows], every_fold)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from cubefold.arrays.blocks import CACHE_BYTES, blocks
 from cubefold.arrays.threads import thread_map
 from cubefold.auto.components import Components
+from cubefold.auto.memo import NO_MEMO, Memo
 from cubefold.auto.sweeps import Steps, smooth, step_costs
 from cubefold.auto.views import WIDTHS, filter_bank
 from cubefold.data.scene import Scene
@@ -71,6 +73,53 @@ class Guide:
 
 
 @dataclass(frozen=True, eq=False)
+class Surface:
+    """As much of a window's :class:`Ground` as no guide has a say in."""
+
+    features: np.ndarray
+    signal: np.ndarray
+    present: np.ndarray
+    costs: Steps
+
+    @classmethod
+    def of(
+        cls,
+        scene: Scene,
+        window: Window,
+        components: Components,
+        side: int,
+        n_jobs: int | None,
+        memo: Memo,
+    ) -> Surface:
+        inputs = window, side, components.signal.tobytes(), components.fence.low.tobytes()
+        return memo("surface", inputs, partial(cls._read, scene, window, components, side, n_jobs))
+
+    @classmethod
+    def _read(
+        cls, scene: Scene, window: Window, components: Components, side: int, n_jobs: int | None
+    ) -> Surface:
+        count, shape = len(components.signal), tuple(span.stop - span.start for span in window)
+        both = np.vstack([components.signal, components.principal])
+        signal, spectra = (np.empty((*shape, count), np.float32) for _ in range(2))
+        present = np.empty(shape, bool)
+
+        def keep(tile: Window, values: np.ndarray) -> None:
+            here = tuple(
+                slice(t.start - w.start, t.stop - w.start)
+                for t, w in zip(tile, window, strict=True)
+            )
+            present[here] = has_data = have_data(values)
+            signal[here], spectra[here] = values[..., :count], values[..., count:]
+            signal[here][~has_data] = 0
+
+        stages: list[Stage] = [components.fence, Projection((both,), both @ components.centre)]
+        for_each_tile(scene, stages, keep, part=window, n_jobs=n_jobs)
+        unit = _usual(np.square(components.steps @ components.signal.T) @ components.ratios)
+        costs = _costs(scene, signal, components.ratios, present, unit)
+        return cls(_with_texture(spectra, components, side, n_jobs), signal, present, costs)
+
+
+@dataclass(frozen=True, eq=False)
 class Ground:
     """The features of every pixel in a window, and the cost of each step between neighbours.
 
@@ -95,46 +144,25 @@ class Ground:
         guide: Guide | None = None,
         side: int = 1,
         n_jobs: int | None = None,
+        memo: Memo = NO_MEMO,
     ) -> Ground:
         """``side`` is that of the filter bank's window."""
-        count, shape = len(components.signal), tuple(span.stop - span.start for span in window)
-        both = np.vstack([components.signal, components.principal])
-        signal, spectra = np.empty((2, *shape, count), np.float32)
-        present = np.empty(shape, bool)
-
-        def keep(tile: Window, values: np.ndarray) -> None:
-            here = tuple(
-                slice(t.start - w.start, t.stop - w.start)
-                for t, w in zip(tile, window, strict=True)
-            )
-            present[here] = has_data = have_data(values)
-            signal[here], spectra[here] = values[..., :count], values[..., count:]
-            signal[here][~has_data] = 0
-
-        stages: list[Stage] = [components.fence, Projection((both,), both @ components.centre)]
-        for_each_tile(scene, stages, keep, part=window, n_jobs=n_jobs)
-
-        def costs_of(guided: bool) -> Steps:
-            image, weights = signal, components.ratios
-            unit = _usual(np.square(components.steps @ components.signal.T) @ weights)
-            if guided and guide is not None:
-                rows = spectra.reshape(-1, count)
-                spans = blocks(len(rows), rows[0].nbytes, CACHE_BYTES)
-                image = np.concatenate([guide(rows[span]) for span in spans]).reshape(*shape, -1)
-                image[~present], weights, unit = 0, np.ones(image.shape[2]), guide.unit
-            is_whole = shape == scene.size
-            return step_costs(
-                image, weights, _bridge_gaps(image, present), None if is_whole else unit
-            )
-
-        costs, *taught = thread_map(costs_of, [False, True][: 1 + (guide is not None)], n_jobs)
-        for others in taught:
-            costs = Steps(*(np.sqrt(one * other) for one, other in zip(costs, others, strict=True)))
+        surface = Surface.of(scene, window, components, side, n_jobs, memo)
+        costs, present, signal = surface.costs, surface.present, surface.signal
+        if guide is not None:
+            rows = surface.features.reshape(present.size, -1)[:, : signal.shape[2]]
+            spans = blocks(len(rows), rows[0].nbytes, CACHE_BYTES)
+            image = np.concatenate(thread_map(lambda span: guide(rows[span]), spans, n_jobs))
+            image = image.reshape(*present.shape, -1)
+            image[~present] = 0
+            taught = _costs(scene, image, np.ones(image.shape[2]), present, guide.unit)
+            costs = Steps(*(np.sqrt(one * other) for one, other in zip(costs, taught, strict=True)))
         smoothed: dict[int, np.ndarray] = {}
         for width in WIDTHS:
-            smooth(signal := signal.copy() if smoothed else signal, costs, width, n_jobs)
+            is_shared = smoothed or memo is not NO_MEMO
+            smooth(signal := signal.copy() if is_shared else signal, costs, width, n_jobs)
             smoothed[width] = signal
-        return cls(_with_texture(spectra, components, side, n_jobs), smoothed, present, costs)
+        return cls(surface.features, smoothed, present, costs)
 
     @staticmethod
     def bytes_needed(scene: Scene) -> int:
@@ -144,6 +172,13 @@ class Ground:
         """The features, and then the smoothed signals, of pixels given by row-major indices."""
         images = self.features, *self.smoothed.values()
         return np.hstack([image.reshape(-1, image.shape[2])[flat] for image in images])
+
+
+def _costs(
+    scene: Scene, image: np.ndarray, weights: np.ndarray, present: np.ndarray, unit: float
+) -> Steps:
+    is_whole = present.shape == scene.size
+    return step_costs(image, weights, _bridge_gaps(image, present), None if is_whole else unit)
 
 
 def _usual(squares: np.ndarray) -> float:

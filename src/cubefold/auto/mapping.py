@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -16,10 +16,12 @@ from cubefold.auto import views
 from cubefold.auto.components import Components
 from cubefold.auto.fitting import Plan
 from cubefold.auto.ground import Ground, Guide, parts_of, with_halo
+from cubefold.auto.memo import NO_MEMO, Memo
 from cubefold.auto.settings import Settings
 from cubefold.auto.sweeps import path_lengths, smooth
 from cubefold.auto.weighing import (
     Caution,
+    confusion,
     ensemble_of,
     expected_accuracy,
     fit_members,
@@ -75,10 +77,12 @@ class Terrain:
     window: int
     seeds: np.ndarray
     n_jobs: int | None
+    memo: Memo
 
     def ground(self, part: Window) -> Ground:
         window = with_halo(part, self.scene)
-        return Ground.of(self.scene, window, self.components, self.guide, self.window, self.n_jobs)
+        how = self.components, self.guide, self.window, self.n_jobs, self.memo
+        return Ground.of(self.scene, window, *how)
 
     def paths(self, part: Window, ground: Ground, without: Sequence[int] = (FOLDS,)) -> np.ndarray:
         """The paths of shape (pixels, sets, classes), where each set is without one fold."""
@@ -162,11 +166,14 @@ class Choice:
         other widths, and "paths" from the labels.
     far : float
         The share of the scene that is farther from a label than the held-out labels were.
+    confusion : array of shape (classes, classes)
+        The share of each class's held-out labels that was taken for each class.
     """
 
     trust: dict[str, float]
     n_components: int
     far: float
+    confusion: np.ndarray = field(compare=False, repr=False)
 
     def __str__(self) -> str:
         shares = ", ".join(f"{name} {share:.0%}" for name, share in self.trust.items())
@@ -186,6 +193,7 @@ def map_scene(
     within: np.ndarray | None,
     settings: Settings,
     spread: Spread = here,
+    memo: Memo = NO_MEMO,
 ) -> tuple[Iterator[tuple[Window, Assessment]], Estimate | None, Choice]:
     """Each part's assessment as it is made, the expected accuracy, and what was chosen.
 
@@ -193,10 +201,10 @@ def map_scene(
     """
     scene, parts = pixels.scenes[0], parts_of(pixels.scenes[0])
     with own_threads(settings.n_jobs) as workers:
-        plan = Plan.of(pixels, labels, None, replace(settings, n_jobs=workers))
+        plan = Plan.of(pixels, labels, None, replace(settings, n_jobs=workers), memo)
         guide = Guide.of(plan.components, np.asarray(plan.wanted[: len(plan.labels)]), plan.labels)
         seeds = np.array([pixels.rows, pixels.columns, labels, plan.every_fold])
-        terrain = Terrain(scene, plan.components, guide, settings.side, seeds, workers)
+        terrain = Terrain(scene, plan.components, guide, settings.side, seeds, workers, memo)
         # A scene of one part is worked out once. Of a larger one, no part is kept.
         ground = terrain.ground(parts[0]) if len(parts) == 1 else None
         visit = partial(_visit, terrain, plan, ground=ground)
@@ -267,8 +275,10 @@ def _learn(
     names = [*(recipe.view.name for recipe in recipes for _ in recipe.prior), "paths"]
     for name, weight in zip(names, near / (near.sum() or 1), strict=True):
         trust[name] += float(weight)
-    choice = Choice(trust, plan.count, float(np.mean(sample_paths.min(axis=1) > reach)))
-    return mapper, expected_accuracy(mapper.assess(scores, paths).probabilities, known), choice
+    held_out = mapper.assess(scores, paths).probabilities
+    distant = float(np.mean(sample_paths.min(axis=1) > reach))
+    choice = Choice(trust, plan.count, distant, confusion(held_out, known))
+    return mapper, expected_accuracy(held_out, known), choice
 
 
 def _class_shares(chances: np.ndarray) -> np.ndarray:

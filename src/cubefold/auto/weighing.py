@@ -136,3 +136,11 @@ def expected_accuracy(probabilities: np.ndarray, known: Labelled) -> Estimate | 
     variance = np.sum(shrunk * (1 - shrunk) / (counts + 1)) / len(counts) ** 2
     margin = 1.645 * float(np.sqrt(variance + DRIFT**2 * 4 * value * (1 - value)))
     return Estimate(value, max(0.0, value - margin), min(1.0, value + margin))
+
+
+def confusion(probabilities: np.ndarray, known: Labelled) -> np.ndarray:
+    """For each class, the share of its held-out labels that was taken for each class."""
+    counts = np.zeros((known.labels[-1] + 1,) * 2)
+    cells = known.labels[known.tested], probabilities.argmax(axis=1)
+    np.add.at(counts, cells, known.weights[known.tested])
+    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-30)

@@ -76,6 +76,14 @@ def paint(labels: Classes, background: Colour = (0, 0, 0), step: int = 1) -> np.
     return table[np.searchsorted([0, *colours], labels.values[::step, ::step])]
 
 
+def false_colour_bands(spectra: np.ndarray) -> tuple[int, int, int]:
+    """Red, green and blue, spread over the bands in which these spectra have data."""
+    usable = np.flatnonzero(np.isfinite(spectra).any(axis=0))
+    usable = usable if usable.size else np.arange(spectra.shape[1])
+    red, green, blue = usable[(np.array([0.65, 0.25, 0.1]) * len(usable)).astype(int)]
+    return red, green, blue
+
+
 def false_colour(
     scene: Cube, bands: tuple[int, int, int] | None = None, step: int = 1
 ) -> np.ndarray:
@@ -84,13 +92,10 @@ def false_colour(
     By default they are spread over the bands that have data, the last of them shown as red.
     Only every ``step``-th row and column is taken.
     """
-    height, width, count = scene.shape
+    height, width, _ = scene.shape
     if bands is None:
         spread = scene.spectra(*np.divmod(evenly(height * width, 997), width))
-        usable = np.flatnonzero(np.isfinite(spread).any(axis=0))
-        usable = usable if usable.size else np.arange(count)
-        red, green, blue = usable[(np.array([0.65, 0.25, 0.1]) * len(usable)).astype(int)]
-        bands = (red, green, blue)
+        bands = false_colour_bands(spread)
     tall = 16 if step == 1 else 1
     strips = (scene.read(slice(top, top + tall)) for top in range(0, height, tall * step))
     image = np.concatenate([strip[:, ::step, list(bands)] for strip in strips])

@@ -9,6 +9,7 @@ import numpy as np
 
 from cubefold.auto.fitting import fit_auto
 from cubefold.auto.mapping import Spread, here, map_scene
+from cubefold.auto.memo import NO_MEMO, Memo
 from cubefold.auto.settings import Settings
 from cubefold.data.dataset import Dataset
 from cubefold.data.labels import Labels
@@ -45,6 +46,7 @@ def map_with_auto(
     settings: Settings,
     unknown: bool = False,
     scheduler: Any = None,
+    memo: Memo = NO_MEMO,
 ) -> ClassMap:
     """The map of the one scene of a data set."""
     scene, classes = dataset.scene, dataset.classes_to_learn()
@@ -53,7 +55,7 @@ def map_with_auto(
     region = None if mask is None else mask.values != 0
     spread: Spread = here if scheduler is None else partial(_on_cluster, scheduler, scene.files)
     numbered = np.searchsorted(classes, dataset.labels)
-    parts, estimate, choice = map_scene(dataset.pixels, numbered, region, settings, spread)
+    parts, estimate, choice = map_scene(dataset.pixels, numbered, region, settings, spread, memo)
     for part, found in parts:
         wanted = np.isfinite(found.novelty) & (True if region is None else region[part])
         rows = (a.reshape(wanted.size, *a.shape[2:]) if wanted.all() else a[wanted] for a in found)

@@ -74,19 +74,30 @@ def suggest(
     if len(given.classes) == 1:
         notice("One class is labelled, and a proposed mask needs two. These places are unlike it.")
     proposed = map_with_auto(dataset, mask, Settings()) if can_map else None
-    ground = _ground(dataset, mask)
-    allowed = _open_places(ground, given, mask)
-    if len(allowed) < count:
-        warn(f"Only {len(allowed)} pixels are left to label, so there are that many suggestions.")
     confidence = None if proposed is None else proposed.confidence
-    doubt = np.ones(len(allowed)) if confidence is None else 1 - confidence.ravel()[allowed]
-    known = np.flatnonzero((given.values != 0) & ground.present)
-    places, gains = choose_places(ground, allowed, doubt, known, min(count, len(allowed)))
-    rows, columns = np.divmod(places, cube.shape[1])
+    rows, columns, gains = rank_places(_ground(dataset, mask), given, confidence, count, mask)
     result = Suggestions(rows, columns, gains, proposed, dataset.scene, files)
     if output is not None:
         result.save(output, overwrite=overwrite)
     return result
+
+
+def rank_places(
+    ground: Ground,
+    given: Labels,
+    confidence: np.ndarray | None,
+    count: int,
+    mask: Labels | None = None,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows, columns and gains of the best places to label, best first."""
+    allowed = _open_places(ground, given, mask)
+    if len(allowed) < count:
+        warn(f"Only {len(allowed)} pixels are left to label, so there are that many suggestions.")
+    doubt = np.ones(len(allowed)) if confidence is None else 1 - confidence.ravel()[allowed]
+    known = np.flatnonzero((given.values != 0) & ground.present)
+    places, gains = choose_places(ground, allowed, doubt, known, min(count, len(allowed)))
+    rows, columns = np.divmod(places, given.shape[1])
+    return rows, columns, gains
 
 
 def _ground(dataset: Dataset, mask: Labels | None) -> Ground:
