@@ -1,6 +1,7 @@
 from . import cohort as cohort
 from . import datasets as datasets
 from . import graphs as graphs
+from .app.server import label as label
 from .auto.estimator import Auto as Auto
 from .classifiers.nearest import NearestNeighbor as NearestNeighbor
 from .classifiers.plsda import PLSDA as PLSDA

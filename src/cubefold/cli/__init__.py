@@ -19,7 +19,9 @@ import click
 from cubefold.errors import CubefoldError
 from cubefold.messages import Message, collecting, listening
 
-ORDER = "demo info classify fit predict transform score compare suggest cohort reproduce methods"
+ORDER = (
+    "demo info label classify fit predict transform score compare suggest cohort reproduce methods"
+)
 
 
 class Commands(click.Group):

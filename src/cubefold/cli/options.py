@@ -134,6 +134,12 @@ table_columns = _together(
         "--group-column", metavar="NAME", help="The column with groups to keep apart, or none."
     ),
 )
+page = _together(
+    click.option("--port", default=0, metavar="N", help="The page's port.  [default: a free one]"),
+    click.option(
+        "--browser/--no-browser", default=True, help="Open the page, or only print its address."
+    ),
+)
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 running = _together(
     click.option("--jobs", "n_jobs", type=int, help="How many processes.  [default: all cores]"),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cubefold.arrays.threads import own_threads
-from cubefold.auto.components import Components, find_components
+from cubefold.auto.components import find_components
 from cubefold.auto.ground import Ground, Surface, parts_of
 from cubefold.auto.mapping import Choice, Spread, map_scene
 from cubefold.auto.memo import Memo
@@ -40,6 +40,7 @@ class Session:
     Attributes
     ----------
     scene : Scene
+    components : the directions in which the scene varies most
     assumptions : tuple of str
         Whatever was assumed about the scene.
 
@@ -61,10 +62,11 @@ class Session:
                 raise CubefoldError(f"{opened.name} is a sample set. Use fit, and then predict.")
             self.scene = opened
             self._bare = self._dataset(np.zeros(opened.size, np.uint8)).scene
-            components = self._components(workers)
+            memo = self._memo(self._bare)
+            self.components = find_components([self._bare], n_jobs=workers, memo=memo)
             if len(parts := parts_of(opened)) == 1:
-                side, memo = self._settings.side, self._memo(self._bare)
-                Surface.of(self._bare, parts[0], components, side, workers, memo)
+                side = self._settings.side
+                Surface.of(self._bare, parts[0], self.components, side, workers, memo)
         self.assumptions = tuple(heard)
 
     @with_assumptions
@@ -86,12 +88,8 @@ class Session:
     def ground(self, window: Window) -> Ground:
         """The features and the smoothed signal in a window, as they are with no labels."""
         with own_threads(self._settings.n_jobs) as workers:
-            components, memo = self._components(workers), self._memo(self._bare)
-            side = self._settings.side
-            return Ground.of(self._bare, window, components, None, side, workers, memo)
-
-    def _components(self, n_jobs: int) -> Components:
-        return find_components([self._bare], n_jobs=n_jobs, memo=self._memo(self._bare))
+            side, memo = self._settings.side, self._memo(self._bare)
+            return Ground.of(self._bare, window, self.components, None, side, workers, memo)
 
     def _dataset(self, labels: LabelsLike) -> Dataset:
         return open_dataset([self.scene], [labels], self._labelling)

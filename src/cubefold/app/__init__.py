@@ -1,0 +1,1 @@
+"""The labelling page: its server, and the files that the browser runs."""
