@@ -64,6 +64,8 @@ def run_cubefold(arguments):
     given = command.make_context("cubefold", list(rest)).params
     if given.get("scheduler") or given.get("device") or given.get("study") in STUDIES:
         return  # needs a cluster, a GPU, or minutes
+    if command.callback.__module__.endswith(".label") or given.get("label"):
+        return  # runs until it is stopped, so tests/app starts it
     arguments = [
         str(each)
         for word in arguments
@@ -82,6 +84,8 @@ def check_other(program, arguments, monkeypatch):
         project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
         extras = re.fullmatch(r"\.(?:\[(.*)\])?", arguments[-1])[1]
         assert not extras or {*extras.split(",")} <= project["optional-dependencies"].keys()
+    elif program == "ssh":
+        assert re.fullmatch(r"(\d+):127\.0\.0\.1:\1", arguments[arguments.index("-L") + 1])
     elif arguments[:2] == ["-m", "benchmarks"]:
         with monkeypatch.context() as patch:
             patch.setattr(click.Command, "main", lambda self: self.make_context("", arguments[2:]))

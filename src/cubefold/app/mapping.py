@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cubefold.app.journal import LABEL
 from cubefold.app.pictures import Pictures
 from cubefold.app.project import Cube, Project
+from cubefold.arrays.blocks import SPILL_BYTES, spilling_array
 from cubefold.data.labels import Labels
 from cubefold.model.layers import Layers, Legend
 from cubefold.report.expectation import expectation
@@ -49,10 +51,9 @@ class CubeMap:
         self.clear()
 
     def clear(self) -> None:
-        """Zeros take no memory until they are written."""
         size = self.cube.scene.size
-        self.values = np.zeros(size, LABEL)
-        self.confidence, self.novelty = np.zeros(size, np.float32), np.zeros(size, np.float16)
+        self.values = _zeros(size, LABEL)
+        self.confidence, self.novelty = _zeros(size, np.float32), _zeros(size, np.float16)
         self.verdict: dict[str, Any] | None = None
         self.version += 1
 
@@ -149,6 +150,13 @@ class CubeMap:
         self.values[part], self.confidence[part] = layers.values, np.nan_to_num(layers.confidence)
         self.novelty[part] = np.nan_to_num(layers.novelty)
         self.version += 1
+
+
+def _zeros(size: tuple[int, int], kind: DTypeLike) -> np.ndarray:
+    """They take no memory until they are written, and those of a vast scene go to a file."""
+    if size[0] * size[1] * np.dtype(kind).itemsize <= SPILL_BYTES:
+        return np.zeros(size, kind)
+    return spilling_array(size, np.dtype(kind), "The map")
 
 
 def _verdict(

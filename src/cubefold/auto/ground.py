@@ -91,7 +91,8 @@ class Surface:
         n_jobs: int | None,
         memo: Memo,
     ) -> Surface:
-        inputs = window, side, components.signal.tobytes(), components.fence.low.tobytes()
+        arrays = components.signal, components.fence.low, components.fence.high
+        inputs = window, side, [each.tobytes() for each in arrays]
         return memo("surface", inputs, partial(cls._read, scene, window, components, side, n_jobs))
 
     @classmethod

@@ -69,7 +69,10 @@ function draw() {
   const context = freshContext(canvas);
   context.imageSmoothingEnabled = viewer.scale < 1;
   const view = $("#view").value + ($("#number-row").hidden ? "" : `:${$("#number").value}`);
+  // The scene's own colours fade under a layer, so that the layer's stay true to its legend.
+  context.filter = layer() ? `saturate(${Math.max(0, 1 - $("#opacity").value / 70)})` : "none";
   const complete = [layers.scene.draw(context, viewer, [view, ""])];
+  context.filter = "none";
   if (layer()) {
     const colours = classes.map((each) => each.value + each.colour.slice(1)).join("");
     const query = `version=${version}&colours=${colours}&ignored=${[...ignored]}`;
@@ -164,7 +167,7 @@ function slowButton(selector, busyText, work) {
 slowButton("#next", "Looking…", async () => {
   const [row, column] = await ask(`${link.cube}/next`, {});
   tools.target = [column + 0.5, row + 0.5];
-  viewer.moveTo(tools.target, Math.max(viewer.scale, 4));
+  viewer.reveal(tools.target);
   $("#hint").textContent = "A label inside the ring would help most. Choose its class, and paint.";
 });
 

@@ -44,7 +44,8 @@ function showVerdict(verdict, classList) {
     : (verdict?.sentence ?? "It shows once the classes are painted in a few places.");
   const lines = (verdict?.confused ?? []).flatMap(([one, other, share]) => {
     const [truth, taken] = [classList.find(one), classList.find(other)];
-    return truth && taken ? [`${percent(share)} of ${truth.name} is taken for ${taken.name}`] : [];
+    if (!truth || !taken) return [];
+    return [`Held out, ${percent(share)} of ${truth.name} passed for ${taken.name}.`];
   });
   $("#confused").replaceChildren(...lines.map((line) => element("li", {}, line)));
 }

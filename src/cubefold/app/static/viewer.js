@@ -60,6 +60,14 @@ export class Viewer {
     this.onMove();
   }
 
+  /** Moves only if the point is out of view, or too small to paint. */
+  reveal(point) {
+    const [x, y] = this.toScreen(...point);
+    const isClear = Math.min(x, y, this.width - x, this.height - y) > 20 && this.scale >= 1;
+    if (isClear) this.onMove();
+    else this.moveTo(point, Math.max(this.scale, 2));
+  }
+
   pan(dx, dy) {
     this.moveTo([this.centre[0] - dx / this.scale, this.centre[1] - dy / this.scale]);
   }
