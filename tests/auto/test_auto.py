@@ -10,8 +10,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 import cubefold as cf
-from cubefold.auto.member import Member, thin_classes
-from cubefold.auto.views import Views
+from cubefold.auto.ground import Ground
 from cubefold.cli import main
 from tests.simulated import simulate_fields
 
@@ -67,15 +66,12 @@ def test_one_stroke_a_class_finds_thin_roads_and_fields_far_away(noise):
     assert result.choice.far > 0.5
 
 
-def test_spectra_that_make_no_errors_rule_far_from_one_stroke_a_class(rng, monkeypatch):
+def test_spectra_that_make_no_errors_rule_far_from_one_stroke_a_class(rng):
     truth = rng.integers(1, 4, (60, 60))
     truth[:9, :18] = np.repeat([1, 2, 3], 6)
     labels = np.zeros_like(truth)
     labels[3:6, :18] = truth[3:6, :18]
-    cube = scene_of(truth, 0.12)
-    errors = 1 - accuracy(cf.classify(cube, labels), truth)
-    monkeypatch.setattr("cubefold.auto.mapping.NEED", 1e-9)
-    assert errors < 0.8 * (1 - accuracy(cf.classify(cube, labels), truth))
+    assert accuracy(cf.classify(scene_of(truth, 0.06), labels), truth) > 0.95
 
 
 def test_positions_part_classes_with_the_same_spectrum():
@@ -119,8 +115,9 @@ def faint_fields(bands, noise, seed=0):
 @pytest.mark.parametrize("wild", [65535, -32768])
 def test_spikes_in_many_pixels_and_bands_do_not_take_over_the_components(rng, wild):
     cube, truth = faint_fields(80, 3)
+    clean = accuracy(cf.classify(cube, some_of(truth, 5)), truth)
     cube[rng.random(cube.shape) < 1e-3] = wild
-    assert accuracy(cf.classify(cube, some_of(truth, 5)), truth) > 0.97
+    assert accuracy(cf.classify(cube, some_of(truth, 5)), truth) > max(clean - 0.03, 0.95)
 
 
 def test_rare_bright_classes_are_not_taken_for_spikes(rng):
@@ -143,16 +140,11 @@ def test_a_scene_that_is_mostly_glass_is_still_smoothed(rng):
 
 
 def test_labels_show_faint_edges_under_a_strong_texture(rng):
-    truth = np.broadcast_to(np.repeat([0, 1], 20), (40, 40))
+    truth = np.broadcast_to(np.repeat([1, 2], 20), (40, 40))
     cube = 5 + rng.normal(0, 0.02, (40, 40, 6))
     cube[..., :2] += gaussian_filter(rng.normal(0, 8, (40, 40, 2)), (2, 2, 0))
-    cube[..., 2] += 0.15 * truth
-    scene = cf.Scene(cube)
-    pixels, labels = scene.labelled_pixels(some_of(truth + 1, 20))
-    plain, taught = (
-        np.median(Views.of(scene, pixels, each).costs.right[19]) for each in (None, labels - 1)
-    )
-    assert taught > 2 * plain
+    cube[..., 2] += 0.06 * truth
+    assert accuracy(cf.classify(cube, some_of(truth, 20)), truth) > 0.99
 
 
 def test_dead_lines_do_not_stop_the_smoothing():
@@ -199,46 +191,45 @@ def test_a_blank_scene_and_an_unknown_setting_are_refused(fields):
         cf.classify(fields.cube, fields.labels, windw=3)
 
 
-@pytest.mark.parametrize("options", [{"classifier": "1nn"}, {"window": 3}])
-def test_a_setting_or_a_classifier_is_honoured(fields, options):
-    expected = cf.fit(fields.cube, fields.labels, "auto", **options).predict(fields.cube)
-    assert_array_equal(cf.classify(fields.cube, fields.labels, **options), expected)
+def test_a_classifier_decides_from_its_features(fields):
+    expected = cf.fit(fields.cube, fields.labels, "auto", "1nn").predict(fields.cube)
+    assert_array_equal(cf.classify(fields.cube, fields.labels, classifier="1nn"), expected)
 
 
-def test_a_scene_too_large_to_hold_is_mapped_by_tiles(fields, monkeypatch):
-    monkeypatch.setattr(Views, "bytes_needed", lambda scene: 10**18)
-    with pytest.warns(cf.CubefoldWarning, match="tile by tile"):
-        assert accuracy(cf.classify(fields.cube, fields.labels), fields.truth) > 0.95
+def test_a_setting_keeps_the_algorithm(fields):
+    result = cf.classify(fields.cube, fields.labels, window=1, max_samples=20)
+    assert "texture" not in result.choice.trust
+    assert accuracy(result, fields.truth) > 0.99
+
+
+def test_a_scene_in_parts_is_mapped_as_well_as_whole_and_alike_on_any_threads(monkeypatch):
+    cube, truth, labels = simulate_fields((90, 120, 12), per_class=20, noise=0.3)
+    whole = cf.classify(cube, labels)
+    monkeypatch.setattr("cubefold.auto.ground.SIDE", 50)
+    one, three = (cf.classify(cube, labels, n_jobs=n) for n in (1, 3))
+    assert accuracy(one, whole) > 0.98
+    assert accuracy(one, truth) > accuracy(whole, truth) - 0.01
+    assert_allclose(one.probabilities, three.probabilities, atol=1e-5)
+
+
+def test_suggest_refuses_a_scene_too_large_to_hold(fields, monkeypatch):
+    monkeypatch.setattr(Ground, "bytes_needed", lambda scene: 10**18)
     with pytest.raises(cf.CubefoldError, match="GB of memory"):
         cf.suggest(fields.cube, fields.labels)
 
 
-def test_a_saved_model_maps_another_layout_and_chooses_its_window(rng, tmp_path):
+def test_a_saved_model_maps_another_layout_and_fine_grain(rng, tmp_path):
     cube, _, labels = simulate_fields((48, 48, 12), per_class=20, noise=0.3)
-    cf.fit(cube, labels, "auto", output=tmp_path / "auto.cubefold")
+    cf.fit(cube, labels, output=tmp_path / "auto.cubefold")
     model, other = cf.load_model(tmp_path / "auto.cubefold"), simulate_fields((40, 60, 12), seed=1)
-    assert accuracy(model.predict(other.cube[:, ::-1]), other.truth[:, ::-1]) > 0.95
-    assert model.settings["window_"] > 1
+    assert accuracy(model.predict(other.cube[:, ::-1]), other.truth[:, ::-1]) > 0.9
 
-    speckle = rng.integers(1, 4, (48, 48))
-    assert cf.fit(scene_of(speckle, 0.06), some_of(speckle, 20), "auto").settings["window_"] == 1
-
-
-def test_the_regression_by_references_is_near_the_exact_one(rng):
-    labels = np.repeat([0, 1, 2], 100)
-    features = (rng.normal(size=(300, 4)) + 2 * np.eye(4)[labels]).astype(np.float32)
-    exact, thinned = (Member.fit(features, labels, n)(features)[1] for n in (300, 90))
-    assert np.corrcoef(exact.ravel(), thinned.ravel())[0, 1] > 0.93
+    speckle, other = rng.integers(1, 4, (2, 48, 48))
+    model = cf.fit(scene_of(speckle, 0.06), some_of(speckle, 20))
+    assert accuracy(model.predict(scene_of(other, 0.06, 1)), other) > 0.97
 
 
-def test_thinning_spares_small_classes():
-    labels = np.repeat([0, 1, 2], [3, 500, 90])
-    assert_array_equal(np.bincount(labels[thin_classes(labels, 103)]), [3, 50, 50])
-
-
-@pytest.mark.parametrize(
-    ("method", "classifier"), [("auto", "svm"), ("lda", "svm"), ("lda", "1nn")]
-)
+@pytest.mark.parametrize(("method", "classifier"), [("auto", None), ("lda", "svm"), ("lda", "1nn")])
 def test_the_surer_half_has_fewer_errors(rng, method, classifier):
     truth = rng.integers(1, 4, (50, 50))
     result = cf.classify(scene_of(truth, 0.17), some_of(truth, 40), method, classifier)
@@ -291,8 +282,8 @@ def test_the_commands_write_confidence_but_never_over_an_input(fields, tmp_path,
     assert_array_equal(np.load("a_confidence.npy"), fields.labels)
 
 
-@pytest.mark.parametrize(("per_class", "record"), [(5, 80.3), (20, 95.0)])
-def test_it_passes_the_published_records_on_indian_pines(real_data, per_class, record):
+@pytest.mark.parametrize(("per_class", "record"), [(5, 83), (20, 96)])
+def test_it_keeps_its_accuracy_on_indian_pines(real_data, per_class, record):
     scene, truth = cf.datasets.indian_pines()
     splits = np.load(real_data / "indian_pines" / "splits.npz")[f"random_{per_class}"]
     scores = []

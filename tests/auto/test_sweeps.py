@@ -45,7 +45,7 @@ def test_smoothing_averages_only_pixels_with_data(shape, seed):
     image = (rng.uniform(5, 6, (*shape, 2)) * present[..., None]).astype(np.float32)
     smooth(image, costs_of(image, present), 32)
     assert ((image[present] >= 5) & (image[present] <= 6)).all()
-    assert not image[~present].any()
+    assert_allclose(image[~present], 0, atol=1e-9)
 
 
 def test_costs_depend_on_neither_units_nor_padding(rng):

@@ -47,8 +47,8 @@ def test_classify_writes_the_users_values_as_npy_and_png(fields):
 
 
 def test_fit_predict_and_transform(fields):
-    run("fit cube.npy labels.npy cube.npy labels.npy -o two.cubefold --classifier 1nn "
-        "--set n_components=1,1,4 --set window=3 --bands 1-12")  # fmt: skip
+    run("fit cube.npy labels.npy cube.npy labels.npy -o two.cubefold --method tlapslrg "
+        "--classifier 1nn --set n_components=1,1,4 --set window=3 --bands 1-12")  # fmt: skip
     np.save("mask.npy", fields.truth == 5)
     run("predict two.cubefold cube.npy -o map.npy --within mask.npy")
     run("transform two.cubefold cube.npy -o features.npy")

@@ -159,7 +159,7 @@ def test_components_are_given_exactly_or_refused(name):
         method = build(name, n_components=count)
         assert method.fit_transform(*training()).shape == (24, count)
         assert len(method.get_feature_names_out()) == count
-    for count in (0, 2.5, 11):
+    for count in (0, 2.5, 99 if name == "auto" else 11):  # its blurs add to the bands
         with pytest.raises(cf.CubefoldError, match="n_components"):
             build(name, n_components=count).fit(*training())
 

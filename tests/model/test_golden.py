@@ -54,6 +54,14 @@ def test_a_file_with_a_unit_still_knows_it():
         model.predict(cf.Samples(1 + np.eye(5), wavelengths=1e7 / shifts, unit="nm"))
 
 
+@pytest.mark.parametrize("name", ["auto_scene", "auto_table"])
+def test_an_ensemble_gives_the_probabilities_that_it_gave_then(name):
+    model, then = cf.load_model(GOLDEN / f"{name}.cubefold"), np.load(GOLDEN / f"{name}.npz")
+    np.testing.assert_allclose(model.predict_proba(then["data"]), then["chances"], atol=1e-3)
+    np.testing.assert_allclose(model.transform(then["data"]), then["features"], atol=1e-2)
+    assert model.expected_accuracy.low > 0.5
+
+
 def test_a_cohort_model_of_the_first_release_gives_the_calls_that_it_gave_then():
     result = cf.cohort.diagnose(GOLDEN / "cohort.cubefold", GOLDEN / "simulated_patients.csv")
     calls = [(each.call, each.share) for each in result.patients]

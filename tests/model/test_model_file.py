@@ -18,7 +18,7 @@ SCENE = cf.Scene(FIELDS.cube, np.linspace(400, 1000, 16))
 @pytest.fixture(scope="module")
 def model():
     labels = cf.Labels(FIELDS.labels, {2: "肾小球", 5: "<b>=1+1"}, {2: (1, 2, 3)})
-    return cf.fit(SCENE, labels, window=5, n_components=4)
+    return cf.fit(SCENE, labels, "tlapslrg", window=5, n_components=4)
 
 
 @pytest.fixture

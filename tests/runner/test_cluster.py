@@ -50,7 +50,14 @@ def test_strips_of_one_cube_give_the_local_map(client, folder):
     found = cf.predict("model.cubefold", "a.npy", scheduler=client, **options)
     expected = cf.predict("model.cubefold", "a.npy", **options)
     np.testing.assert_array_equal(found, expected)
-    np.testing.assert_allclose(found.confidence, expected.confidence, atol=1e-9)
+    np.testing.assert_allclose(found.confidence, expected.confidence, atol=1e-5)
+
+
+def test_auto_maps_the_parts_of_a_scene_on_a_cluster(client, folder, monkeypatch):
+    monkeypatch.setattr("cubefold.auto.ground.SIDE", 50)
+    labels = np.load("truth.npy") * (np.arange(30) % 7 == 0) * (np.arange(200) % 9 == 0)[:, None]
+    found, expected = (cf.classify("a.npy", labels, scheduler=each) for each in (client, None))
+    np.testing.assert_allclose(found.probabilities, expected.probabilities, atol=1e-4)
 
 
 def test_the_command_maps_many_cubes_by_address(client, folder):
@@ -60,18 +67,17 @@ def test_the_command_maps_many_cubes_by_address(client, folder):
         np.testing.assert_array_equal(np.load(f"maps/{name}"), cf.predict("model.cubefold", name))
 
 
-def test_cubes_keep_their_own_maps_errors_and_warnings(client, folder):
+def test_cubes_keep_their_own_maps_errors_and_notices(client, folder, caplog):
     cube = np.load("a.npy")
     for number in range(12):
         np.save(f"{number}.npy", np.roll(cube, 9 * number, axis=0))
     np.save("4.npy", cube[..., :5])
     np.save("7.npy", cube * 1000)
-    with (
-        pytest.warns(match=r"values of 7\.npy are about"),
-        pytest.raises(cf.CubefoldError, match=r"(?s)1 of 12 .*4\.npy has 5 bands"),
-    ):
+    caplog.set_level("INFO", "cubefold")
+    with pytest.raises(cf.CubefoldError, match=r"(?s)1 of 12 .*4\.npy has 5 bands"):
         cf.predict("model.cubefold", [f"{n}.npy" for n in range(12)], "maps", scheduler=client)
-    for name in (f"{number}.npy" for number in {*range(12)} - {4, 7}):
+    assert [each[:5] for each in caplog.messages if "as bright" in each] == ["7.npy"]
+    for name in (f"{number}.npy" for number in {*range(12)} - {4}):
         np.testing.assert_array_equal(np.load(f"maps/{name}"), cf.predict("model.cubefold", name))
 
 

@@ -29,6 +29,7 @@ from cubefold.scatter.within import within_class_whitening
 from cubefold.solvers.eigen import NO_SPREAD, NULL, count_components, fix_signs
 from cubefold.spatial.tiles import features_at
 from cubefold.stages.ensemble import Ensemble, Estimate
+from cubefold.stages.filter_bank import FilterBank
 from cubefold.stages.projection import Projection
 from cubefold.stages.protocol import Stage
 from cubefold.validation.fields import find_fields
@@ -53,7 +54,7 @@ class Fitted:
     Attributes
     ----------
     known : the labelled samples, with those features
-    basis : the directions, as rows, among which compact features are sought; None for all
+    basis : the directions, as rows, among which compact features are sought
     """
 
     stages: tuple[Stage, ...]
@@ -69,10 +70,7 @@ class Fitted:
     def reduction(self, n_components: int | None) -> Projection:
         """From those features to a few, in units of their spread within classes."""
         features, labels = self.known.features.astype(np.float64), self.known.labels
-        basis = self.basis
-        if basis is None:
-            spread = features.std(axis=0)
-            basis = np.diag(1 / np.where(spread > 1e-6 * spread.max(), spread, np.inf))
+        basis = np.eye(features.shape[1]) if self.basis is None else self.basis
         whitening = basis.T @ within_class_whitening(features @ basis.T, labels)
         variances, axes = np.linalg.eigh(total_scatter(features @ whitening))
         available = int(np.count_nonzero(variances > NULL * variances[-1]))
@@ -130,7 +128,11 @@ def _fit_scenes(
         if simple.expected_accuracy and simple.expected_accuracy.value == 1:
             return simple
     recipes = views.of_pixels(plan.components, plan.count, nearby)
-    return _fit(stages, recipes, known, SCENE_PENALTY, settings.n_jobs)
+    fitted = _fit(stages, recipes, known, SCENE_PENALTY, settings.n_jobs)
+    # The strengths of edges come last. They are in other units than the components and blurs.
+    bank, count = stages[-1], features.shape[1]
+    edges = len(bank.usual_steps) * len(bank.edge_blurs) if isinstance(bank, FilterBank) else 0
+    return replace(fitted, basis=np.eye(count - edges, count))
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from cubefold.arrays.blocks import BATCH_BYTES, CACHE_BYTES, blocks
+from cubefold.arrays.blocks import BATCH_BYTES, blocks
 from cubefold.arrays.order import evenly
 from cubefold.arrays.threads import own_threads, thread_map
 from cubefold.auto import views
 from cubefold.auto.components import Components
 from cubefold.auto.fitting import Plan
 from cubefold.auto.ground import Ground, Guide, parts_of, with_halo
+from cubefold.auto.neighbours import with_neighbours
 from cubefold.auto.settings import Settings
-from cubefold.auto.sweeps import path_lengths, smooth
+from cubefold.auto.sweeps import path_lengths
 from cubefold.auto.weighing import (
     Caution,
     ensemble_of,
@@ -50,11 +51,6 @@ AMPLE = 5
 """Labels in so many places a class are enough to show what a scene is like."""
 
 SAMPLE = 2000
-ALIKE = 3
-"""Half of a pixel's probabilities come from those around it, within this cost of path."""
-
-OWN_VOTES = 10
-"""More than its eight neighbours have together, so that they cannot overrule a sure pixel."""
 
 Spread = Callable[[Callable[[Window], Any], Sequence[Window]], Iterator[tuple[Window, Any]]]
 """Does some work for each part of a scene, here or elsewhere, and yields them as they finish."""
@@ -141,9 +137,8 @@ class Mapper:
 
             spans = self.ensemble.blocks(np.empty((len(needed), 0)))
             thread_map(assess, [needed[span] for span in spans], workers, "Mapping")
-            smooth(alike := chances.reshape(*shape, -1).copy(), ground.costs, ALIKE, workers)
-        alike += chances.reshape(alike.shape)
-        chances = _vote(alike)
+            around &= ground.present
+            chances = with_neighbours(chances.reshape(*shape, -1), around, ground.costs, workers)
         inside, flat = _locate(terrain.seeds, part, window)
         chances.reshape(len(paths), -1)[flat] = np.eye(paths.shape[1])[terrain.seeds[2, inside]]
         novelty[flat] = np.minimum(novelty[flat], 0)
@@ -293,16 +288,3 @@ def _locate(
     )
     top, left, width = window[0].start, window[1].start, window[1].stop - window[1].start
     return inside, (rows[inside] - top) * width + columns[inside] - left
-
-
-def _vote(chances: np.ndarray) -> np.ndarray:
-    """Each pixel's probabilities, once it has heard its neighbours."""
-    voted = np.empty_like(chances)
-    for strip in blocks(len(chances), chances[0].nbytes, CACHE_BYTES):
-        around = chances[max(strip.start - 1, 0) : strip.stop + 1]
-        edges = int(strip.start == 0), int(strip.stop == len(chances))
-        around = np.pad(around, (edges, (1, 1), (0, 0)))
-        down = around[:-2] + around[1:-1] + around[2:]
-        votes = down[:, :-2] + down[:, 1:-1] + down[:, 2:] + (OWN_VOTES - 1) * chances[strip]
-        voted[strip] = votes / np.maximum(votes @ np.ones((votes.shape[2], 1), np.float32), 1e-30)
-    return voted

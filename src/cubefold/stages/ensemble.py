@@ -100,7 +100,7 @@ class KernelMember:
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Scores of shape (2, classes, n), from the view's values; higher is likelier."""
         squares = self._measure(values)
-        scores = np.empty((2, len(self.starts), len(values)), np.float32)
+        scores = np.empty((2, len(self.starts), len(values)), values.dtype)
         for own, start, stop in zip(scores[1], self.starts, (*self.starts[1:], None), strict=True):
             np.minimum.reduce(squares[start:stop], out=own)
         scores[0] = self.coefficients @ kernel(np.sqrt(squares, out=squares), self.width)
@@ -179,7 +179,7 @@ class Ensemble:
         novelty = self.novelty_offset - _as(self.novelty_weights, scores) @ scores.max(axis=1)
         pooled = pooled * (share * self.sharpness / (pooled.std(axis=0) + self.softening))
         odds = np.exp(pooled - pooled.max(axis=0))
-        return Assessment((odds / odds.sum(axis=0)).T.astype(np.float32), novelty)
+        return Assessment((odds / odds.sum(axis=0)).T, novelty)
 
     def blocks(self, features: np.ndarray) -> list[slice]:
         references = max(len(getattr(member, "references", ())) for member in self.members)
@@ -195,7 +195,7 @@ def score(
     count = sum(map(count_scores, members))
     first = members[0]
     n_classes = len(first.means if isinstance(first, DiscriminantMember) else first.starts)
-    scores, start = np.zeros((count, n_classes, len(features)), np.float32), 0
+    scores, start = np.zeros((count, n_classes, len(features)), features.dtype), 0
     for member in members:
         own = slice(start, start := start + count_scores(member))
         if wanted is None or wanted[own].any():
@@ -225,21 +225,21 @@ class Measure(NamedTuple):
         # outweighs its rounding.
         own = 1.00001 * np.square(references).sum(axis=1) + plus
         widened = np.column_stack([-2 * references, np.full_like(own, 1.00001), own])
-        return cls(whitening.T, (centre @ whitening)[:, None], widened.astype(np.float32))
+        return cls(whitening.T, (centre @ whitening)[:, None], widened)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Of shape (references, n). Samples lie along the rows, where NumPy is fastest."""
-        widened = np.empty((self.references.shape[1], len(values)), np.float32)
+        widened = np.empty((self.references.shape[1], len(values)), values.dtype)
         points = widened[:-2]
         np.subtract(_as(self.whitening, values) @ values.T, _as(self.offset, values), out=points)
         np.einsum("fn,fn->n", points, points, out=widened[-2])
         widened[-1] = 1
-        return self.references @ widened
+        return _as(self.references, values) @ widened
 
 
 def kernel(distances: np.ndarray, width: float) -> np.ndarray:
     """Overwrites the distances. The floor keeps clear of subnormal numbers, which are slow."""
-    distances *= np.float32(-1 / width)
+    distances *= -1 / width
     if distances[0].min(initial=0) < -40:  # one row shows which samples are far away
         np.maximum(distances, -60, out=distances)
     return np.exp(distances, out=distances)

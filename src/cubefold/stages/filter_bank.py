@@ -33,6 +33,7 @@ class FilterBank:
         return max(_reach(max(self.blurs)), _reach(max(self.edge_blurs)) + 1)
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
+        image = image.astype(np.float32, copy=False)  # plenty, for components of about unit size
         present = have_data(image)
         leading = np.where(present[..., None], image[..., : self.n_blurred], 0)
         edges = _steps(leading[..., : len(self.usual_steps)], present)
