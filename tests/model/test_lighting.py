@@ -45,6 +45,13 @@ def test_other_quantities_are_never_mapped_to_one_class(fields, method, convert)
     assert "units" in counts or max(counts.values()) < 0.97 * fields.truth.size
 
 
+def test_a_familiar_scene_of_one_class_with_a_changed_part_is_mapped(fields):
+    model = cf.fit(fields.cube, fields.labels)
+    cube = np.tile(fields.cube[:, :6], (1, 6, 1))
+    cube[:20] *= np.linspace(0.7, 1.5, 16)
+    assert np.mean(model.predict(cube)[22:] == fields.truth[0, 0]) > 0.9
+
+
 def test_a_model_that_does_not_know_its_lighting_refuses_other_units(fields):
     model = cf.fit(fields.cube, fields.labels, "lda")
     model = replace(model, intake=replace(model.intake, lighting=None))

@@ -146,10 +146,10 @@ class InputSpec:
             self._check_bands(scene, "the model", remedy)
         return scene.with_preparation(self._with_references(preparation, scene))
 
-    def inspect(self, prepared: Scene, is_set: bool) -> tuple[Scene, bool]:
+    def inspect(self, prepared: Scene, is_set: bool) -> tuple[Scene, float]:
         """Settle its flat spectra and its brightness as in training, and look for dead bands.
 
-        Also says whether it is still far from all the training spectra.
+        Also says how far it then is from the training spectra, as :meth:`Lighting.distance`.
         """
         if prepared.kept is None:
             prepared = prepared.keeping(self._kept(is_set))
@@ -160,18 +160,17 @@ class InputSpec:
             _check_raw(raw.spectra(*places), preparation.white, prepared)
         plain = prepared.with_preparation(preparation.plain)
         self._check_dead_bands(spectra := plain.spectra(*places), plain, is_set)
-        gain, is_far = 1.0, False
+        gain, distance = 1.0, 0.0
         if self.lighting is not None:
-            gain, distance = self.lighting.match(spectra)
-            is_far = self.lighting.is_far(distance)
+            distance = self.lighting.distance(spectra, gain := self.lighting.gain(spectra))
         if gain == 1 or preparation.removes_gain:
             self._check_brightness(preparation.preprocess(spectra), prepared)
-            return prepared, is_far
+            return prepared, distance
         notice(
             f"{prepared.name} is {gain:.3g} times as bright as the training data, so its values "
             "are divided by that."
         )
-        return prepared.with_preparation(preparation.replace(gain=gain)), is_far
+        return prepared.with_preparation(preparation.replace(gain=gain)), distance
 
     def _check_brightness(self, spectra: np.ndarray, scene: Scene) -> None:
         spectra = spectra[have_data(spectra) & spectra.any(axis=1)]

@@ -12,8 +12,6 @@ from cubefold.arrays.device import to_device
 from cubefold.data.dataset import Dataset
 from cubefold.data.display import class_colours
 from cubefold.data.labels import Colour, Labels
-from cubefold.data.nodata import sample_places
-from cubefold.data.pixels import Pixels
 from cubefold.data.samples import Samples
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
@@ -25,13 +23,12 @@ from cubefold.io.samples import open_samples
 from cubefold.messages import recall, under, with_assumptions
 from cubefold.model.archive import ModelOutput, read_archive, write_archive
 from cubefold.model.class_map import ClassMap, report_blanks
-from cubefold.model.input_spec import ENOUGH_PIXELS, InputSpec
+from cubefold.model.input_spec import InputSpec
 from cubefold.model.layers import Layers, Legend
-from cubefold.spatial.tiles import Window, apply_stages, count_features, features_at, for_each_tile
+from cubefold.model.lighting import refuse_other_quantities
+from cubefold.spatial.tiles import Window, apply_stages, count_features, for_each_tile
 from cubefold.stages.ensemble import Ensemble, Estimate
 from cubefold.stages.protocol import ConfidentRule, Rule, Stage, have_data, saved_as
-
-ONE_CLASS = 0.95
 
 
 @saved_as("model")
@@ -90,6 +87,8 @@ class Model:
         features = apply_stages(self.stages, np.ones((1, 1, self.intake.n_bands)))[0]
         if not np.isfinite(features).all():
             raise CubefoldError("the model's numbers are not finite")
+        if self.intake.lighting is not None:
+            self.intake.lighting.distance(np.ones((1, self.intake.n_bands)), 1)
         if self.rule is not None:
             self.classes.take(self.rule.decide(features))
 
@@ -185,9 +184,10 @@ class Model:
             raise CubefoldError("This model's classifier gives no confidence. Leave that out.")
         assesses = unknown or (confidence and isinstance(rule, Ensemble))
         ensemble = self._ensemble("An unknown class") if assesses else None
-        (scene, is_far), legend = self._prepare(data, resample), self.legend(unknown)
-        if is_far and not unknown:
-            self._refuse_one_class(scene, rule)
+        (scene, distance), legend = self._prepare(data, resample), self.legend(unknown)
+        if not unknown:
+            is_raw = isinstance(data, Scene) and not scene.preparation.all_steps
+            refuse_other_quantities(scene, distance, is_raw, self.stages, rule)
         region = None if mask is None else mask.values != 0
         top, bottom, _ = rows.indices(scene.size[0])
         layers = Layers.empty(scene, bottom - top, legend, (2 + 2 * assesses) if confidence else 1)
@@ -306,24 +306,13 @@ class Model:
             raise CubefoldError(f"{what} can only come from auto. Fit without naming a method.")
         return self.rule
 
-    def _prepare(self, data: Scene | Samples, resample: bool) -> tuple[Scene, bool]:
+    def _prepare(self, data: Scene | Samples, resample: bool) -> tuple[Scene, float]:
         if isinstance(data, Samples):
             data = data if resample else self.intake.match_columns(data)
             self._check_samples(data)
         return self.intake.inspect(
             self.intake(_as_scene(data), resample), isinstance(data, Samples)
         )
-
-    def _refuse_one_class(self, scene: Scene, rule: Rule) -> None:
-        """Data far from all training spectra, that seem all of one class, are in other units."""
-        features = features_at(Pixels((scene,), *sample_places(scene.size, 14)), self.stages)
-        chosen = rule.decide(features[have_data(features)])
-        if len(chosen) >= ENOUGH_PIXELS and np.bincount(chosen).max() >= ONE_CLASS * len(chosen):
-            raise CubefoldError(
-                f"{scene.name} is unlike anything that the model learned from, at any brightness, "
-                "and would be all of one class. Give it the units and calibration of the training "
-                "data (radiance, reflectance or absorbance), or fit a model on such data."
-            )
 
     def _check_samples(self, samples: Samples) -> None:
         if any(stage.halo for stage in self.stages):
