@@ -11,6 +11,7 @@ from PIL import Image
 import cubefold as cf
 from benchmarks.files import same
 from benchmarks.harness import Job
+from cubefold.io.outputs import Output
 from cubefold.io.table_writer import write_table
 
 
@@ -37,7 +38,8 @@ def _tables(folder: Path, count: int) -> Iterator[Job]:
         ours = partial(cf.open_samples, path)
         yield Job(f"Read a table {count}×1000, {form}", ours, "pandas", peer, same)
     values = np.random.default_rng(0).random((count, 10)).tolist()
-    table = partial(write_table, folder / "written.csv", range(10), values)
+    output = Output("table", overwrite=True)
+    table = partial(write_table, folder / "written.csv", range(10), values, output)
     frame = partial(pd.DataFrame(values).to_csv, path, index=False)
     yield Job(f"Write a table {len(values)}×10", table, "pandas", frame)
 

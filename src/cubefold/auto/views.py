@@ -19,13 +19,14 @@ WIDTHS = (8, 32)
 WEIGHTS = {
     "discriminant": 0.3,
     "kernel": 1.5,
-    "nearest": 0.0,
+    "table kernel": 0.7,
     "texture discriminant": 0.3,
     "texture kernel": 1.5,
     "smoothed kernel": 0.3,
     "smoothed nearest": 0.3,
     "paths": 0.25,
 }
+"""The weight of each kind of score, before held-out labels have their say."""
 
 LEAST_BANDS = 16
 """Fewer are no curve, and have no derivatives."""
@@ -53,7 +54,7 @@ def of_pixels(components: Components, count: int, nearby: tuple[np.ndarray, ...]
     for view in (View("spectra", 0, count), View("shapes", 0, count, origin=black)):
         recipes += [
             _discriminant(view, WEIGHTS["discriminant"], nearby),
-            Recipe(view, "kernel", (WEIGHTS["kernel"], WEIGHTS["nearest"]), novelty=1),
+            Recipe(view, "kernel", (WEIGHTS["kernel"], 0), novelty=1),
         ]
     if nearby[0].shape[1] > count:
         view = View("texture", count, nearby[0].shape[1])
@@ -88,7 +89,7 @@ def of_spectra(spectra: np.ndarray, components: np.ndarray) -> list[Recipe]:
     leading = View("components", 0, count, basis=components.T)
     return [
         *(Recipe(view, "discriminant", (WEIGHTS["discriminant"],)) for view in views),
-        Recipe(leading, "kernel", (WEIGHTS["kernel"], WEIGHTS["nearest"]), novelty=1),
+        Recipe(leading, "kernel", (WEIGHTS["table kernel"], 0), novelty=1),
     ]
 
 
