@@ -71,6 +71,27 @@ def forest(features: np.ndarray, labels: np.ndarray, n_jobs: int) -> np.ndarray:
     return trees.fit(features[known], labels.flat[known]).predict(features)
 
 
+def mirrored(cube: np.ndarray, truth: cf.Labels) -> tuple[np.ndarray, np.ndarray]:
+    """A real scene, mirrored up to the microscope's size, with strokes on its 8 largest classes."""
+    counts = truth.counts()
+    largest = truth.where(np.isin(truth.values, sorted(counts, key=counts.get)[-CLASSES:]))
+    more = [(0, wanted - size) for wanted, size in zip(MICROSCOPE, truth.shape, strict=False)]
+    labels = np.pad(draw_strokes(largest.values, size=135), more)
+    return np.pad(cube[..., : MICROSCOPE[2]], [*more, (0, 0)], "symmetric"), labels
+
+
+def beside_a_forest(name: str, cube: np.ndarray, labels: np.ndarray) -> Iterator[Job]:
+    session, features, expected = cf.Session(cube), filter_features(cube), cf.classify(cube, labels)
+    for n_jobs in (1, 2):
+        yield Job(
+            f"Session.update, {name}, 696×520×128, {np.count_nonzero(labels):,} labels",
+            partial(session.update, labels),
+            f"100 trees on ready features, n_jobs={n_jobs}",
+            partial(forest, features, labels, n_jobs),
+            lambda ours, _: f"{np.mean(ours == expected):.0%} as classify",
+        )
+
+
 @contextmanager
 def serving(folder: Path, cube: Path, labels: Path) -> Iterator[Server]:
     server = Server("label", cube, "--labels", labels, "-o", folder / str(time.time_ns()))
@@ -131,19 +152,11 @@ def jobs(size: str, folder: Path) -> Iterator[Job]:
     if size == "large":
         yield observed("Painting a 10 GB cube", partial(on_a_vast_cube, folder, cube, given))
         return
-    session, features = cf.Session(cube), filter_features(np.load(cube))
-    expected = cf.classify(cube, labels)
-    for n_jobs in (1, 2):
-        yield Job(
-            f"Session.update, 696×520×128, {np.count_nonzero(labels):,} labels",
-            partial(session.update, labels),
-            f"100 trees on ready features, n_jobs={n_jobs}",
-            partial(forest, features, labels, n_jobs),
-            lambda ours, _: f"{np.mean(ours == expected):.0%} as classify",
-        )
+    scene, truth = cf.datasets.indian_pines()
+    yield from beside_a_forest("simulated", np.load(cube), labels)
+    yield from beside_a_forest("mirrored Indian Pines", *mirrored(scene.read(), truth))
     if find_browser():
         yield observed("The page, 696×520×128", partial(in_the_page, folder, cube, given))
-        scene, truth = cf.datasets.indian_pines()
         np.save(cube := folder / "pines.npy", scene.source)
         np.save(given := folder / "pines_labels.npy", draw_strokes(truth.values))
         yield observed("The page, Indian Pines", partial(in_the_page, folder, cube, given))

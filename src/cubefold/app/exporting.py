@@ -17,9 +17,17 @@ PREDICT_OPTIONS = ("variable", "axes", "white", "dark")
 
 @dataclass(frozen=True)
 class Exporter:
-    """``reading`` holds the options that the cubes were opened with; ``inputs`` stay unchanged."""
+    """Exports a project.
+
+    Attributes
+    ----------
+    sources : the path that each cube was opened from, if any
+    reading : the options that they were opened with
+    inputs : the files that must stay unchanged
+    """
 
     project: Project
+    sources: Sequence[Path | None]
     reading: Mapping[str, Any]
     inputs: Sequence[Path]
     overwrite: bool
@@ -76,13 +84,13 @@ class Exporter:
 
     def _source(self, cube: Cube) -> Path:
         """A cube that is only in memory gets a file, for the commands to name."""
-        if cube.scene.files:
-            return cube.scene.files[0]
+        if source := self.sources[self.project.cubes.index(cube)]:
+            return source
         path = self.path(cube, "cube")
         write_features(path, cube.scene.read(), cube.scene.georeference, overwrite=self.overwrite)
         return path
 
     def _command(self, reading: Mapping[str, Any], *words: object) -> str:
-        has_files = all(cube.scene.files for cube in self.project.cubes)
+        has_files = all(self.sources)  # a cube that was written here is prepared already
         options = [word for k, v in reading.items() if has_files for word in (f"--{k}", v)]
         return shlex.join(map(str, ["cubefold", *words, *options]))

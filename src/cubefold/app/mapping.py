@@ -93,6 +93,7 @@ class CubeMap:
                 yield part, work(part)
 
         classes, parts, estimate, choice = self.session.update_in_parts(labels, spread)
+        check()
         legend = Legend.of(classes, {}, {})
         for done, (part, found) in enumerate(parts, start=1):
             present = np.isfinite(found.novelty)

@@ -109,7 +109,12 @@ def class_tile(values: np.ndarray, colours: Mapping[int, Colour]) -> bytes:
     for value, colour in colours.items():
         if value < len(table):
             table[value] = *colour, 255
-    return _png(table[values])
+    if len(table) > 256:
+        return _png(table[values])
+    # With a palette, there is a quarter as much to compress.
+    image = Image.fromarray(values.astype(np.uint8))
+    image.putpalette(table.tobytes(), "RGBA")
+    return _encoded(image)
 
 
 def ramp_tile(shares: np.ndarray, present: np.ndarray) -> bytes:
@@ -118,6 +123,10 @@ def ramp_tile(shares: np.ndarray, present: np.ndarray) -> bytes:
 
 
 def _png(rgba: np.ndarray) -> bytes:
+    return _encoded(Image.fromarray(rgba.astype(np.uint8)))
+
+
+def _encoded(image: Image.Image) -> bytes:
     file = io.BytesIO()
-    Image.fromarray(rgba.astype(np.uint8)).save(file, "png", compress_level=1)
+    image.save(file, "png", compress_level=1)
     return file.getvalue()

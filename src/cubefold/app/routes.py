@@ -150,16 +150,18 @@ class Routes:
         return self.worker.maps[request.path_params["cube"]]
 
     def _stamp(self, shown: CubeMap) -> str:
-        parts = self.project.revision, shown.version, self.worker.task, self.worker.error
+        parts = self.project.revision, shown.version, self.worker.task(shown), self.worker.error
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
     def _state(self, shown: CubeMap) -> dict[str, Any]:
+        """The stamp is read first and the task before the version, so no change is missed."""
         project = self.project
         with project.lock:
             counts = project.counts(shown.cube.key)
             return {
                 "stamp": self._stamp(shown),
                 "revision": project.revision,
+                "task": self.worker.task(shown),
                 "version": shown.version,
                 "classes": [
                     each._asdict() | {"pixels": counts.get(each.value, 0)}
@@ -168,7 +170,6 @@ class Routes:
                 "canMap": project.can_map,
                 "canUndo": bool(project.history["undo"]),
                 "canRedo": bool(project.history["redo"]),
-                "task": self.worker.task,
                 "progress": shown.progress,
                 "error": self.worker.error,
                 "verdict": shown.verdict,

@@ -22,7 +22,7 @@ from cubefold.app.worker import Worker
 from cubefold.data.scene import Scene
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
-from cubefold.io.dataset import Reading
+from cubefold.io.dataset import Reading, is_path
 from cubefold.io.labels import LabelsLike, open_study_labels
 from cubefold.io.scenes import SceneLike
 from cubefold.messages import notice
@@ -81,7 +81,7 @@ def label(
     options = {k: v for k, v in reading.items() if k not in ("label_variable", "encoding")}
     folder = Path(output).expanduser()
     with _listen(port) as listener, closing(Project(folder, scenes, name)) as project:
-        exporter = Exporter(project, options, inputs, overwrite)
+        exporter = Exporter(project, list(map(_path, _listed(cubes))), options, inputs, overwrite)
         exporter.check()
         if project.revision:
             unused = f", so {given[0].name} is not read in again" if given else ""
@@ -139,6 +139,10 @@ def _scene(how: Reading, cube: SceneLike) -> Scene:
     if not isinstance(scene := how.open(cube), Scene):
         raise CubefoldError(f"{scene.name} is a sample set, with nothing to paint. Give a cube.")
     return scene
+
+
+def _path(cube: Any) -> Path | None:
+    return Path(cube) if is_path(cube) else next(iter(getattr(cube, "files", ())), None)
 
 
 def _listed(given: Any) -> list[Any]:

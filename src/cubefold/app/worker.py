@@ -37,14 +37,13 @@ class Worker:
         self._wake, self._stopped, self._memo = threading.Event(), False, Memo()
         threading.Thread(target=self._run, daemon=True).start()
 
-    @property
-    def task(self) -> str:
-        """What is left to do: "clusters", "map", or nothing."""
-        if self._failed == self._wish():
+    def task(self, cube: CubeMap) -> str:
+        """What is left to do for a cube: "clusters", "map", or nothing."""
+        if cube is self.shown and self._failed == self._wish():
             return ""
-        if self.wants_clusters and not self.shown.is_clustered:
+        if cube is self.shown and self.wants_clusters and not cube.is_clustered:
             return "clusters"
-        return "map" if self.shown.mapped != self.project.painted else ""
+        return "map" if cube.mapped != self.project.painted else ""
 
     def wake(self) -> None:
         self._wake.set()
@@ -66,12 +65,12 @@ class Worker:
         while self._wake.wait() and not self._stopped:
             self._wake.clear()
             self._do_jobs()
-            if not (task := self.task):
+            if not (task := self.task(shown := self.shown)):
                 continue
             wish, self.error, self._failed = self._wish(), "", None
             try:
                 with collecting(pass_on=False):  # or every stroke would repeat the notices
-                    for _ in self._steps(task, self.shown):
+                    for _ in self._steps(task, shown):
                         self._do_jobs()
             except Stale:
                 pass
@@ -94,7 +93,7 @@ class Worker:
         def check() -> None:
             if self._stopped or (project.painted, self.shown) != (painted, shown):
                 raise Stale
-            if self.task == "clusters":
+            if self.task(shown) == "clusters":
                 raise Stale
 
         def learn() -> Model:

@@ -31,7 +31,15 @@ export function drawChart(canvas, cube, classes, spectrum) {
     Object.assign(context, { textAlign, fillStyle: "#9ba4b2" }).fillText(text, ...place);
 
   context.font = "10px system-ui, sans-serif";
-  stroke([[LEFT, EDGE], [LEFT, height], [width, height]], "#4a515e", 1);
+  stroke(
+    [
+      [LEFT, EDGE],
+      [LEFT, height],
+      [width, height],
+    ],
+    "#4a515e",
+    1,
+  );
   write(Math.round(100 * first) / 100, "left", LEFT, height + 13);
   write(cube.axis ? cube.unit || "wavelength" : "band", "center", (LEFT + width) / 2, height + 13);
   write(Math.round(100 * last) / 100, "right", width, height + 13);

@@ -102,7 +102,8 @@ export function listClusters(colours, link, redraw) {
     const swatch = element("span", { className: "swatch" });
     swatch.style.background = colour;
     const field = nameField({ placeholder: `Name ${cluster}`, ariaLabel: `Cluster ${cluster}` });
-    field.onchange = () => field.value && link.send({ action: "cluster", cluster, name: field.value });
+    field.onchange = () =>
+      field.value && link.send({ action: "cluster", cluster, name: field.value });
     const ignore = element("button", { title: "Ignore this cluster, or show it again" }, "✕");
     const row = element("li", {}, swatch, field, ignore);
     ignore.onclick = () => {

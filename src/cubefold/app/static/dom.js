@@ -12,14 +12,14 @@ export function element(tag, properties = {}, ...children) {
 }
 
 /** A cleared context that draws in CSS pixels, as sharply as the screen allows. */
-export function freshContext(canvas) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) =>
+export function freshContext(canvas, like = canvas) {
+  const [width, height] = [like.clientWidth, like.clientHeight].map((side) =>
     Math.round(side * devicePixelRatio),
   );
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const context = canvas.getContext("2d");
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  context.clearRect(0, 0, canvas.clientWidth, canvas.clientHeight);
+  context.clearRect(0, 0, like.clientWidth, like.clientHeight);
   return context;
 }
 

@@ -11,6 +11,8 @@ import { Tools, hasWidth } from "./tools.js";
 import { Viewer } from "./viewer.js";
 
 const COMPONENTS = 8;
+/** It sets the strokes off from the map, which has the same colours. */
+const SHADOW = { shadowColor: "#000", shadowOffsetX: 1, shadowOffsetY: 1 };
 const RAMPS = { confidence: ["unsure", "sure"], novelty: ["familiar", "unlike every class"] };
 
 const setup = await ask("setup");
@@ -67,12 +69,10 @@ function draw() {
   if (!link.state) return;
   const { revision, version, classes } = link.state;
   const context = freshContext(canvas);
-  context.imageSmoothingEnabled = viewer.scale < 1;
   const view = $("#view").value + ($("#number-row").hidden ? "" : `:${$("#number").value}`);
   // The scene's own colours fade under a layer, so that the layer's stay true to its legend.
-  context.filter = layer() ? `saturate(${Math.max(0, 1 - $("#opacity").value / 70)})` : "none";
-  const complete = [layers.scene.draw(context, viewer, [view, ""])];
-  context.filter = "none";
+  const filter = layer() ? `saturate(${Math.max(0, 1 - $("#opacity").value / 70)})` : "none";
+  const complete = [layers.scene.draw(context, viewer, [view, ""], { filter })];
   if (layer()) {
     const colours = classes.map((each) => each.value + each.colour.slice(1)).join("");
     const query = `version=${version}&colours=${colours}&ignored=${[...ignored]}`;
@@ -80,11 +80,8 @@ function draw() {
     complete.push(layers.over.draw(context, viewer, [layer(), query]));
     context.globalAlpha = 1;
   }
-  // A shadow sets the strokes off from the map, which has the same colours.
-  context.save();
-  Object.assign(context, { shadowColor: "#000", shadowBlur: 3 * devicePixelRatio });
-  const hasLabels = !showsLabels || layers.labels.draw(context, viewer, ["labels", revision]);
-  context.restore();
+  const hasLabels =
+    !showsLabels || layers.labels.draw(context, viewer, ["labels", revision], SHADOW);
   if (hasLabels) tools.shownUpTo(revision);
   tools.draw(context);
   canvas.ariaBusy = !hasLabels || complete.includes(false) || Boolean(link.state.task);
@@ -128,7 +125,8 @@ function showControls() {
   const at = view === "band" && cube.axis?.[$("#number").value];
   const units = { width: " px", opacity: "%", tolerance: "%" };
   units.number = at ? ` (${`${Number(at.toPrecision(5))} ${cube.unit}`.trim()})` : "";
-  for (const [id, unit] of Object.entries(units)) $(`#${id} + output`).value = $(`#${id}`).value + unit;
+  for (const [id, unit] of Object.entries(units))
+    $(`#${id} + output`).value = $(`#${id}`).value + unit;
   showHint();
   redraw();
 }
@@ -181,7 +179,8 @@ slowButton("#export", "Exporting…", async () => {
   $("#exported").showModal();
 });
 
-for (const action of ["undo", "redo", "accept"]) $(`#${action}`).onclick = () => link.send({ action });
+for (const action of ["undo", "redo", "accept"])
+  $(`#${action}`).onclick = () => link.send({ action });
 for (const button of all("#tools button")) {
   button.onclick = () => {
     tools.tool = button.dataset.tool;
@@ -212,7 +211,11 @@ const count = setup.cubes.length;
 bindKeys([
   [[..."123456789"], "Choose a class", (n) => classList.choose(classList.classes[n]?.value), "1–9"],
   [["q", "w"], "Previous or next class", (next) => classList.step(next ? 1 : -1)],
-  [["[", "]"], "Brush size, or tolerance", (up) => nudge(tools.tool === "fill" ? "#tolerance" : "#width", 1)(up)],
+  [
+    ["[", "]"],
+    "Brush size, or tolerance",
+    (up) => nudge(tools.tool === "fill" ? "#tolerance" : "#width", 1)(up),
+  ],
   [["i", "o"], "Less or more opacity", nudge("#opacity", 10)],
   [[",", "."], "Previous or next band", nudge("#number", 1)],
   [["v"], "Next view of the scene", nextView],
@@ -221,9 +224,15 @@ bindKeys([
   [["Escape"], "Drop the polygon", () => tools.cancel()],
   [[" "], "Hold, and drag to move", () => (tools.spaceIsDown = true), "Space"],
   [Object.keys(ARROWS), "Move", (way) => viewer.pan(...Object.values(ARROWS)[way]), "← ↑ → ↓"],
-  [["PageUp", "PageDown"], "Previous or next cube", (next) => openCube((link.cube + (next ? 1 : count - 1)) % count)],
+  [
+    ["PageUp", "PageDown"],
+    "Previous or next cube",
+    (next) => openCube((link.cube + (next ? 1 : count - 1)) % count),
+  ],
 ]);
 for (const name of ["keyup", "blur"]) addEventListener(name, () => (tools.spaceIsDown = false));
+// Another tab may have turned the server to another cube.
+addEventListener("focus", () => ((toldView = ""), tellView()));
 addEventListener("resize", showSpectra);
 
 function nextView() {

@@ -1,19 +1,28 @@
 // One layer of the picture. A tile keeps its old image until the new one has arrived.
 
+import { freshContext } from "./dom.js";
+
 const MOST_TILES = 400;
 const MOST_REQUESTS = 3;
 
 export class TileLayer {
   #tiles = new Map();
   #requests = 0;
+  #arrivals = 0;
+  /** The layer as last drawn, since most frames change one layer or only the cursor. */
+  #sheet = document.createElement("canvas");
+  #drawn = "";
 
   constructor(cube, size, side, redraw) {
     Object.assign(this, { cube, size, side, redraw });
     this.top = Math.max(0, Math.ceil(Math.log2(Math.max(...size) / side)));
   }
 
-  /** Draws `source`, a layer's name and query, and says whether all in view is up to date. */
-  draw(context, viewer, source) {
+  /**
+   * Draws `source`, a layer's name and query, and says whether all in view is up to date.
+   * `style` holds properties of the context, such as a filter.
+   */
+  draw(context, viewer, source, style = {}) {
     const level = Math.min(this.top, Math.max(0, Math.floor(-Math.log2(viewer.scale))));
     const span = this.side * 2 ** level;
     const [left, top] = viewer.toScene(0, 0);
@@ -23,14 +32,20 @@ export class TileLayer {
       const length = Math.ceil(Math.min(to, size) / span) - first;
       return Array.from({ length }, (_, index) => first + index);
     };
-    let complete = true;
-    for (const row of range(top, bottom, this.size[0])) {
-      for (const column of range(left, right, this.size[1])) {
-        complete = this.#fetch(`${level}/${row}/${column}`, source) && complete;
-        this.#drawTile(context, viewer, level, row, column);
-      }
+    const columns = range(left, right, this.size[1]);
+    const places = range(top, bottom, this.size[0]).flatMap((row) => columns.map((c) => [row, c]));
+    const isFresh = places.map((place) => this.#fetch([level, ...place].join("/"), source));
+    const look = JSON.stringify([left, top, right, bottom, viewer.width, this.#arrivals, style]);
+    if (look !== this.#drawn) {
+      const own = Object.assign(freshContext(this.#sheet, viewer.canvas), style);
+      own.imageSmoothingEnabled = viewer.scale < 1;
+      for (const place of places) this.#drawTile(own, viewer, level, ...place);
+      this.#drawn = look;
     }
-    return complete;
+    if (this.#sheet.width * this.#sheet.height) {
+      context.drawImage(this.#sheet, 0, 0, viewer.width, viewer.height);
+    }
+    return !isFresh.includes(false);
   }
 
   /** From the tile itself, or until that is there, from a coarser one. */
@@ -71,6 +86,7 @@ export class TileLayer {
       if (response.ok) tile.image = await createImageBitmap(await response.blob());
       else if (response.status !== 403) this.trouble = await response.text();
       tile.url = url;
+      this.#arrivals++;
     } catch {
       await new Promise((resolve) => setTimeout(resolve, 1000));
     }

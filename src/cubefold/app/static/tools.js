@@ -130,7 +130,10 @@ export class Tools {
   #ring(context, point, radius, thickness) {
     context.beginPath();
     context.arc(...this.viewer.toScreen(...point), radius, 0, 2 * Math.PI);
-    for (const [strokeStyle, lineWidth] of [["#000b", thickness + 2], ["#fff", thickness]]) {
+    for (const [strokeStyle, lineWidth] of [
+      ["#000b", thickness + 2],
+      ["#fff", thickness],
+    ]) {
       Object.assign(context, { strokeStyle, lineWidth }).stroke();
     }
   }
