@@ -39,7 +39,8 @@ def visit(browser):
 def colour_at(painter, x, y):
     painter.page.mouse.move(0, 0)
     painter.rest()
-    read = """([x, y]) => { const c = document.querySelector("#scene"), r = c.getBoundingClientRect();
+    read = """([x, y]) => {
+        const c = document.querySelector("#scene"), r = c.getBoundingClientRect();
         return [...c.getContext("2d").getImageData(x - r.x, y - r.y, 1, 1).data] }"""
     return tuple(painter.page.evaluate(read, painter.on_screen(x, y))[:3])
 

@@ -4,7 +4,6 @@ import socket
 from pathlib import Path
 
 import numpy as np
-import pytest
 from click.testing import CliRunner
 
 import cubefold as cf

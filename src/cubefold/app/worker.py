@@ -50,7 +50,8 @@ class Worker:
 
     def submit(self, job: Callable[[], Any]) -> Future:
         """Run a job between two parts of the map."""
-        self._jobs.put((job, future := Future()))
+        future: Future = Future()
+        self._jobs.put((job, future))
         self.wake()
         return future
 
