@@ -76,6 +76,21 @@ def test_a_table_may_hold_unknown_samples(with_a_stranger):
     assert np.mean(model.predict(cube.reshape(-1, 12), unknown=True) == truth.ravel()) > 0.9
 
 
+@each_way
+def test_one_label_a_class_cannot_show_what_is_unknown(fields, mapper):
+    with pytest.raises(cf.CubefoldError, match="one label a class"):
+        mapper(fields.cube, some_of(fields.truth, 1), unknown=True)
+
+
+@pytest.mark.parametrize("as_table", [False, True])
+def test_many_clear_classes_are_mapped_with_confidence(rng, as_table):
+    truth = 1 + np.add.outer(np.arange(60) // 10 * 6, np.arange(60) // 10)
+    cube = rng.normal(size=(37, 20))[truth] + rng.normal(0, 0.3, (60, 60, 20))
+    labels = some_of(truth, 6)
+    model = cf.fit(cube[labels > 0], labels[labels > 0]) if as_table else cf.fit(cube, labels)
+    assert model.predict_proba(cube).max(axis=2).mean() > (0.9 if as_table else 0.6)
+
+
 def test_other_methods_refuse_to_find_the_unknown(fields):
     for mapper in (cf.classify, lambda c, *a, **k: cf.fit(c, *a).predict(c, **k)):
         with pytest.raises(cf.CubefoldError, match="auto"):

@@ -38,8 +38,11 @@ from cubefold.validation.folds import FOLDS, deal_folds, halve_lone_groups
 SCENE_PENALTY, TABLE_PENALTY = 5.0, 20.0
 """How firmly the weights keep to their prior."""
 
-SHARPNESS = 9.5
+SHARPNESS, LEAST_SHARPNESS = 9.5, 1.2
 """Over the number of classes, since more of them leave more ways to be wrong on new ground."""
+
+TABLE_SHARPENING = 4.0
+"""Held-out rows show how sure a table's model may be. Pixels of one scene only flatter it."""
 
 FEW_COMPONENTS, PLENTY = 10, 300
 """If discriminants of so few components get this many labels all right, nothing more is used."""
@@ -100,7 +103,7 @@ def _fit_table(
     groups = np.unique(
         np.arange(len(rows)) if groups is None else groups[rows], return_inverse=True
     )[1]
-    known = Labelled(spectra, labels, groups, deal_folds(labels, groups))
+    known = Labelled(spectra, labels, groups, deal_folds(labels, halve_lone_groups(groups, labels)))
     basis = views.leading_directions(spectra)
     fitted = _fit((), views.of_spectra(spectra, basis), known, TABLE_PENALTY, settings.n_jobs)
     return replace(fitted, basis=basis)
@@ -216,8 +219,9 @@ def _fit(
     if penalty < np.inf:
         weights = weigh(scores, known, weights, penalty)
     pooled = np.tensordot(weights, scores, 1)
-    caution = Caution(SHARPNESS / len(pooled), softening=0.25)
-    rule = ensemble_of(members, weights, novelty, scores, caution.within(pooled, known))
+    caution = Caution(max(SHARPNESS / len(pooled), LEAST_SHARPNESS), softening=0.25)
+    caution = caution.within(pooled, known, 1 if stages else TABLE_SHARPENING)
+    rule = ensemble_of(members, weights, novelty, scores, caution)
     return Fitted(stages, rule, expected_accuracy(pooled.T, known), known)
 
 

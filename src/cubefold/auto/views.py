@@ -33,13 +33,13 @@ LEAST_BANDS = 16
 
 
 def filter_bank(components: Components, window: int) -> FilterBank:
-    scale = window / WINDOW
+    scale, inner = window / WINDOW, (window - 2) / (WINDOW - 2)  # a step reaches one pixel on
     steps = np.abs(components.steps @ components.principal[:3].T)
     usual = np.median(steps, axis=0) if len(steps) else np.ones(steps.shape[1])
     return FilterBank(
         min(6, len(components.principal)),
         (scale, 3 * scale, 7 * scale),
-        (1.5 * scale, 4 * scale),
+        (1.5 * inner, 4 * inner),
         np.maximum(usual, 1e-4),
     )
 

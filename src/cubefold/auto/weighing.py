@@ -31,10 +31,13 @@ class Caution(NamedTuple):
     sharpness: float
     softening: float
 
-    def within(self, pooled: np.ndarray, known: Labelled) -> Caution:
-        """No surer than the held-out labels' pooled scores (classes, tested) bear out."""
+    def within(self, pooled: np.ndarray, known: Labelled, at_most: float) -> Caution:
+        """No surer than the held-out labels' pooled scores (classes, tested) bear out.
+
+        They may make it ``at_most`` this many times as sharp.
+        """
         scaled = self.sharpness * pooled / (pooled.std(axis=0) + self.softening)
-        share = min(float(weigh(scaled[None], known, np.ones(1), 2.0)[0]), 1)
+        share = min(float(weigh(scaled[None], known, np.ones(1), 2.0 / at_most**2)[0]), at_most)
         return self._replace(sharpness=self.sharpness * max(share, 0.01))
 
 
@@ -102,7 +105,7 @@ def ensemble_of(
     caution: Caution,
 ) -> Ensemble:
     """With a novelty that is 0 for the typical held-out label, and 1 for an unusual one."""
-    novelty = novelty / novelty.sum()
+    novelty = novelty / novelty.sum() * bool(scores.size)  # or nothing shows what is usual
     usual, unusual = 0.0, 0.0
     if scores.shape[2]:
         usual, unusual = np.quantile(-novelty @ scores.max(axis=1), (0.5, UNKNOWN))

@@ -14,6 +14,7 @@ from cubefold.data.scene import Scene
 from cubefold.spatial.tiles import Window
 from cubefold.stages.ensemble import Assessment
 
+ONE_EACH = "With one label a class, nothing shows what is unknown. Label more of each class."
 UNKNOWN, UNKNOWN_COLOUR = "unknown", (128, 128, 128)
 
 

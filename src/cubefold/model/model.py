@@ -24,7 +24,7 @@ from cubefold.messages import recall, under, with_assumptions
 from cubefold.model.archive import ModelOutput, read_archive, write_archive
 from cubefold.model.class_map import ClassMap, report_blanks
 from cubefold.model.input_spec import InputSpec
-from cubefold.model.layers import Layers, Legend
+from cubefold.model.layers import ONE_EACH, Layers, Legend
 from cubefold.model.lighting import refuse_other_quantities
 from cubefold.spatial.tiles import Window, apply_stages, count_features, for_each_tile
 from cubefold.stages.ensemble import Ensemble, Estimate
@@ -184,6 +184,8 @@ class Model:
             raise CubefoldError("This model's classifier gives no confidence. Leave that out.")
         assesses = unknown or (confidence and isinstance(rule, Ensemble))
         ensemble = self._ensemble("An unknown class") if assesses else None
+        if unknown and ensemble and not ensemble.novelty_weights.any():
+            raise CubefoldError(ONE_EACH)
         (scene, distance), legend = self._prepare(data, resample), self.legend(unknown)
         if not unknown:
             is_raw = isinstance(data, Scene) and not scene.preparation.all_steps

@@ -14,7 +14,7 @@ from cubefold.data.dataset import Dataset
 from cubefold.data.labels import Labels
 from cubefold.errors import CubefoldError
 from cubefold.model.class_map import ClassMap, report_blanks
-from cubefold.model.layers import Layers, Legend
+from cubefold.model.layers import ONE_EACH, Layers, Legend
 from cubefold.model.model import Model
 from cubefold.progress import status, track
 from cubefold.spatial.tiles import Window
@@ -48,6 +48,8 @@ def map_with_auto(
 ) -> ClassMap:
     """The map of the one scene of a data set."""
     scene, classes = dataset.scene, dataset.classes_to_learn()
+    if unknown and len(dataset) == len(classes):
+        raise CubefoldError(ONE_EACH)
     legend = Legend.of(classes, dataset.names, dataset.colours, unknown)
     layers = Layers.empty(scene, scene.size[0], legend, 4)
     region = None if mask is None else mask.values != 0

@@ -52,6 +52,7 @@ class Competitor(Candidate):
     control: str = ""
     tuning: Grid = field(default_factory=dict)
     is_peer: bool = False
+    maps_scene: bool = False
 
     @property
     def is_auto(self) -> bool:
@@ -100,8 +101,8 @@ class Competitor(Candidate):
             "its own" if self.classifier is None else name_of(self.classifier),
             {**self.parameters, **self.tuning},
             control,
-            None if self.is_auto else self.window,
-            whole_scene or self.is_auto,
+            None if self.maps_scene else self.window,
+            whole_scene or self.maps_scene,
         )
 
 
@@ -197,6 +198,7 @@ def _competitor(name: str | None, choice: Any, plan: Plan, of_scene: bool) -> Co
         method,
         None if kind == AUTO else candidate.classifier,
         name=name,
+        maps_scene=of_scene and kind == AUTO,
         control=CONTROLS.get(name, "") if name == kind and candidate.classifier is not None else "",
     )
     own = {f"{name}.{key}": value for key, value in own.items()}

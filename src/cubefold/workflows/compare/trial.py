@@ -94,8 +94,7 @@ class _Method:
     def __init__(self, competitor: Competitor, fold: Fold, shared: bool) -> None:
         self.fold, self.test_features, self.test_seconds = fold, None, 0.0
         fit: Any = partial(train, fold.train, Candidate(competitor.method), random_state=fold.seed)
-        self.is_map = competitor.is_auto and fold.train.sample_shape is None
-        if self.is_map:
+        if competitor.maps_scene:
             settings = Settings.of(competitor.method.get_params())
             fit = partial(map_with_auto, fold.train, None, settings)
         self.fitted, self.fit_seconds = _timed(fit)
@@ -104,7 +103,7 @@ class _Method:
 
     def complete(self, competitor: Competitor) -> tuple[Trained | None, Predict]:
         """One variant, with its own classifier on its share of the features."""
-        if self.is_map:
+        if competitor.maps_scene:
             return None, lambda pixels: self.fitted[pixels.rows, pixels.columns]
         if competitor.classifier is None:
             return self.fitted, self.fitted.predict
