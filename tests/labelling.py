@@ -13,6 +13,17 @@ BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-gpu", "--disable-quic"]
 """Playwright turns off the browser's other background traffic itself."""
 
+# In the page, since Playwright looks only twice a second once it has waited a little.
+UNTIL_AT_REST = """async () => {
+    const frame = () => new Promise(requestAnimationFrame), end = Date.now() + 120000;
+    // Three frames in a row, so that the canvas has heard of the last change.
+    for (let calm = 0; calm < 3; await frame()) {
+        if (Date.now() > end) throw new Error("the page never came to rest");
+        const isSaved = document.querySelector("#saving").textContent === "Saved";
+        calm = isSaved && document.querySelector("#scene").ariaBusy === "false" ? calm + 1 : 0;
+    }
+}"""
+
 
 def find_browser():
     return next(filter(None, map(shutil.which, BROWSERS)), None)
@@ -66,11 +77,7 @@ class Painter:
         page.goto(address)
 
     def rest(self):
-        # Two frames, so that the canvas has heard of the last change.
-        frames = "new Promise(r => requestAnimationFrame(() => requestAnimationFrame(r)))"
-        self.page.wait_for_selector('#saving:text-is("Saved")')
-        self.page.evaluate(frames)
-        self.page.wait_for_selector('#scene[aria-busy="false"]', timeout=120_000)
+        self.page.evaluate(UNTIL_AT_REST)
 
     def on_screen(self, x, y):
         box, (rows, columns) = self.page.locator("#scene").bounding_box(), self.size

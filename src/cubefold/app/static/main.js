@@ -11,8 +11,12 @@ import { Tools, hasWidth } from "./tools.js";
 import { Viewer } from "./viewer.js";
 
 const COMPONENTS = 8;
-/** It sets the strokes off from the map, which has the same colours. */
-const SHADOW = { shadowColor: "#000", shadowOffsetX: 1, shadowOffsetY: 1 };
+/** Two sharp shadows set the strokes off from the map, which has the same colours. */
+const OUTLINE = [1, -1].map((by) => ({
+  shadowColor: "#000",
+  shadowOffsetX: by,
+  shadowOffsetY: by,
+}));
 const RAMPS = { confidence: ["unsure", "sure"], novelty: ["familiar", "unlike every class"] };
 
 const setup = await ask("setup");
@@ -72,7 +76,7 @@ function draw() {
   const view = $("#view").value + ($("#number-row").hidden ? "" : `:${$("#number").value}`);
   // The scene's own colours fade under a layer, so that the layer's stay true to its legend.
   const filter = layer() ? `saturate(${Math.max(0, 1 - $("#opacity").value / 70)})` : "none";
-  const complete = [layers.scene.draw(context, viewer, [view, ""], { filter })];
+  const complete = [layers.scene.draw(context, viewer, [view, ""], [{ filter }])];
   if (layer()) {
     const colours = classes.map((each) => each.value + each.colour.slice(1)).join("");
     const query = `version=${version}&colours=${colours}&ignored=${[...ignored]}`;
@@ -81,7 +85,7 @@ function draw() {
     context.globalAlpha = 1;
   }
   const hasLabels =
-    !showsLabels || layers.labels.draw(context, viewer, ["labels", revision], SHADOW);
+    !showsLabels || layers.labels.draw(context, viewer, ["labels", revision], OUTLINE);
   if (hasLabels) tools.shownUpTo(revision);
   tools.draw(context);
   canvas.ariaBusy = !hasLabels || complete.includes(false) || Boolean(link.state.task);

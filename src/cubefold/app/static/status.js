@@ -45,7 +45,7 @@ function showVerdict(verdict, classList) {
   const lines = (verdict?.confused ?? []).flatMap(([one, other, share]) => {
     const [truth, taken] = [classList.find(one), classList.find(other)];
     if (!truth || !taken) return [];
-    return [`Held out, ${percent(share)} of ${truth.name} passed for ${taken.name}.`];
+    return [`${truth.name} mistaken for ${taken.name}: ${percent(share)}`];
   });
   $("#confused").replaceChildren(...lines.map((line) => element("li", {}, line)));
 }

@@ -20,9 +20,9 @@ export class TileLayer {
 
   /**
    * Draws `source`, a layer's name and query, and says whether all in view is up to date.
-   * `style` holds properties of the context, such as a filter.
+   * It is drawn once for each of `styles`: properties of the context, such as a filter.
    */
-  draw(context, viewer, source, style = {}) {
+  draw(context, viewer, source, styles = [{}]) {
     const level = Math.min(this.top, Math.max(0, Math.floor(-Math.log2(viewer.scale))));
     const span = this.side * 2 ** level;
     const [left, top] = viewer.toScene(0, 0);
@@ -35,11 +35,14 @@ export class TileLayer {
     const columns = range(left, right, this.size[1]);
     const places = range(top, bottom, this.size[0]).flatMap((row) => columns.map((c) => [row, c]));
     const isFresh = places.map((place) => this.#fetch([level, ...place].join("/"), source));
-    const look = JSON.stringify([left, top, right, bottom, viewer.width, this.#arrivals, style]);
+    const look = JSON.stringify([left, top, right, bottom, viewer.width, this.#arrivals, styles]);
     if (look !== this.#drawn) {
-      const own = Object.assign(freshContext(this.#sheet, viewer.canvas), style);
+      const own = freshContext(this.#sheet, viewer.canvas);
       own.imageSmoothingEnabled = viewer.scale < 1;
-      for (const place of places) this.#drawTile(own, viewer, level, ...place);
+      for (const style of styles) {
+        Object.assign(own, style);
+        for (const place of places) this.#drawTile(own, viewer, level, ...place);
+      }
       this.#drawn = look;
     }
     if (this.#sheet.width * this.#sheet.height) {
