@@ -11,9 +11,9 @@ import { Tools, hasWidth } from "./tools.js";
 import { Viewer } from "./viewer.js";
 
 const COMPONENTS = 8;
-/** Two sharp shadows set the strokes off from the map, which has the same colours. */
-const OUTLINE = [1, -1].map((by) => ({
-  shadowColor: "#000",
+/** Shadows set the strokes off from the map. The last pass covers those on the next tile. */
+const OUTLINE = [1, -1, 0].map((by) => ({
+  shadowColor: by ? "#000" : "#0000",
   shadowOffsetX: by,
   shadowOffsetY: by,
 }));

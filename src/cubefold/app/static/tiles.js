@@ -81,15 +81,21 @@ export class TileLayer {
     return tile.url === url;
   }
 
+  /** A stroke leaves most tiles as they were, and those need no drawing. */
+  async #take(tile, bytes) {
+    if (tile.bytes?.length === bytes.length && tile.bytes.every((b, i) => b === bytes[i])) return;
+    Object.assign(tile, { bytes, image: await createImageBitmap(new Blob([bytes])) });
+    this.#arrivals++;
+  }
+
   async #load(tile, url) {
     tile.loading = true;
     this.#requests++;
     try {
       const response = await fetch(url);
-      if (response.ok) tile.image = await createImageBitmap(await response.blob());
+      if (response.ok) await this.#take(tile, new Uint8Array(await response.arrayBuffer()));
       else if (response.status !== 403) this.trouble = await response.text();
       tile.url = url;
-      this.#arrivals++;
     } catch {
       await new Promise((resolve) => setTimeout(resolve, 1000));
     }
