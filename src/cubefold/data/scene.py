@@ -6,12 +6,12 @@ import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from cubefold.arrays.blocks import CACHE_BYTES, blocks, require_memory
+from cubefold.arrays.blocks import blocks, require_memory
 from cubefold.arrays.order import cap_classes
 from cubefold.data.bands import Bands, choose_bands
 from cubefold.data.display import false_colour
@@ -22,6 +22,7 @@ from cubefold.data.notebook import notebook_html, thinning
 from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Preparation
 from cubefold.data.preprocessing.steps import Steps, spelt_out
+from cubefold.data.sources import Source, as_source, gather
 from cubefold.data.to_xarray import data_array
 from cubefold.data.units import checked_unit
 from cubefold.errors import CubefoldError
@@ -29,16 +30,6 @@ from cubefold.messages import notice, under, warn
 
 if TYPE_CHECKING:
     from xarray import DataArray
-
-
-class Source(Protocol):
-    """Stored values of shape (rows, columns, bands): an array, a memory map or a lazy reader."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-    @property
-    def dtype(self) -> np.dtype: ...
-    def __getitem__(self, window: tuple[slice, slice], /) -> np.ndarray: ...
 
 
 class Scene:
@@ -92,7 +83,9 @@ class Scene:
     ) -> None:
         self.files, self.find_fills = files, find_fills
         self._fills: list[Fills] = []  # shared with its prepared copies
-        self.source = _as_source(source, self.name)
+        if isinstance(source, Scene):
+            raise TypeError("This is a Scene already; use it as it is.")
+        self.source = as_source(source, self.name)
         self.unit = None if wavelengths is None else checked_unit(unit, self.name)
         self.raman = raman and self.unit == "cm-1"
         self.nodata = nodata
@@ -168,11 +161,11 @@ class Scene:
 
     def spectra(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The spectra at the given positions, of shape (positions, bands)."""
-        return self.preparation(self._decode(self._gather(rows, columns)), rows, columns)
+        return self.preparation(self._decode(gather(self.source, rows, columns)), rows, columns)
 
     def stored(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Those spectra as the file has them, with NaN only for the no-data that it declares."""
-        return self._as_floats(self._good(self._gather(rows, columns)))
+        return self._as_floats(self._good(gather(self.source, rows, columns)))
 
     def pixels(self, within: Labels | ArrayLike | None = None) -> Pixels:
         """All pixels, or those where ``within`` is not 0, in row-major order."""
@@ -348,11 +341,6 @@ class Scene:
             notice(text)
         return preparation.replace(bands=chosen[~is_empty[chosen]])
 
-    def _gather(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        if isinstance(self.source, np.ndarray):
-            return self.source[rows, columns]
-        return _gather_by_strips(self.source, rows, columns)
-
     def _good(self, stored: np.ndarray) -> np.ndarray:
         return stored if self.good_bands.all() else stored[..., self.good_bands]
 
@@ -415,35 +403,7 @@ def reference_frame(reference: Scene, scene: Scene, role: str) -> np.ndarray:
     return total / np.where(count > 0, count, np.nan)
 
 
-def _as_source(source: Any, name: str) -> Source:
-    if hasattr(source, "filled"):  # a masked array
-        source = source.astype(np.result_type(source, np.float32)).filled(np.nan)
-    elif not (hasattr(source, "shape") and isinstance(getattr(source, "dtype", 0), np.dtype)):
-        source = np.asarray(source)
-    elif isinstance(source, Scene):
-        raise TypeError("This is a Scene already; use it as it is.")
-    if len(source.shape) != 3 or 0 in source.shape or source.dtype.kind not in "buif":
-        raise CubefoldError(
-            f"{name}: a cube holds real numbers of shape (rows, columns, bands); "
-            f"this has shape {tuple(source.shape)} and type {source.dtype}."
-        )
-    return source
-
-
 def _as_reference(reference: Scene | ArrayLike) -> Scene:
     if isinstance(reference, str | Path):
         raise CubefoldError(f"Open the reference first: open_scene({str(reference)!r}).")
     return reference if isinstance(reference, Scene) else Scene(np.array(reference, ndmin=3))
-
-
-def _gather_by_strips(source: Source, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Lazy readers serve only windows, so read the box around each strip's positions."""
-    height, width, bands = source.shape
-    stored = np.empty((len(rows), bands), source.dtype)
-    for strip in blocks(height, width * bands * source.dtype.itemsize, 8 * CACHE_BYTES):
-        here = np.flatnonzero((rows >= strip.start) & (rows < strip.stop))
-        if here.size:
-            top, left = int(rows[here].min()), int(columns[here].min())
-            box = source[top : int(rows[here].max()) + 1, left : int(columns[here].max()) + 1]
-            stored[here] = np.asarray(box)[rows[here] - top, columns[here] - left]
-    return stored

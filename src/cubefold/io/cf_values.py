@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cubefold.data.scene import Source
+from cubefold.data.sources import Source
 from cubefold.io.stored_array import numbers
 from cubefold.io.views import View, masked
 from cubefold.messages import warn

@@ -8,7 +8,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from cubefold.data.scene import Source
+from cubefold.data.sources import Source
 from cubefold.errors import CubefoldError
 from cubefold.io.axes import Axes
 from cubefold.io.formats import reading

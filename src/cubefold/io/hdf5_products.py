@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cubefold.data.georeference import Georeference
-from cubefold.data.scene import Source
+from cubefold.data.sources import Source
 from cubefold.errors import CubefoldError
 from cubefold.io.axes import BANDS_BETWEEN, BANDS_LAST
 from cubefold.io.cf_grid import from_gdal_order, swath_place

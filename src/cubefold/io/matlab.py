@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from cubefold.arrays.blocks import CACHE_BYTES, blocks, require_memory
-from cubefold.data.scene import Source
+from cubefold.data.sources import Source
 from cubefold.errors import CubefoldError
 from cubefold.io.axes import Axes
 from cubefold.io.formats import TOO_LARGE, first_bytes, reading

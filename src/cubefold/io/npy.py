@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy_format
 
-from cubefold.data.scene import Source
+from cubefold.data.sources import Source
 from cubefold.io.axes import Axes
 from cubefold.io.formats import reading, require_length
 from cubefold.io.sources import Unpacked, fill_from_stream, pickled_as

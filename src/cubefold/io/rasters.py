@@ -10,7 +10,8 @@ import numpy as np
 
 from cubefold.arrays.blocks import BATCH_BYTES
 from cubefold.arrays.threads import usable_cores
-from cubefold.data.scene import Scene, Source
+from cubefold.data.scene import Scene
+from cubefold.data.sources import Source
 from cubefold.errors import CubefoldError
 from cubefold.io import envi_files
 from cubefold.io.axes import UserAxes, ignore_axes

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cubefold.arrays.blocks import blocks, require_memory
-from cubefold.data.scene import Source
+from cubefold.data.sources import Source
 from cubefold.io.axes import BANDS_LAST, Axes
 from cubefold.io.formats import TOO_LARGE, reading
 from cubefold.io.sources import Unpacked

@@ -12,7 +12,7 @@ from typing import Any
 import tifffile
 
 from cubefold.arrays.blocks import CACHE_BYTES
-from cubefold.data.scene import Source
+from cubefold.data.sources import Source
 from cubefold.errors import CubefoldError
 from cubefold.io.axes import (
     BANDS_AT,

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from cubefold.data.scene import Source
+from cubefold.data.sources import Source
 from cubefold.io.sources import pickled_as
 
 _ALL = slice(None)
