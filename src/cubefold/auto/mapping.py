@@ -202,7 +202,7 @@ def map_scene(
         terrain = Terrain(scene, plan.components, guide, settings.side, seeds, workers, memo)
         # A scene of one part is worked out once. Of a larger one, no part is kept.
         ground = terrain.ground(parts[0]) if len(parts) == 1 else None
-        visit = partial(_visit, terrain, plan, ground=ground)
+        visit = partial(_visit, terrain, plan, SAMPLE // len(parts) + 101, ground=ground)
         wanted = plan.wanted.rows, plan.wanted.columns
         visited = [part for part in parts if _locate(wanted, part, part)[0].size]
         visits = sorted(
@@ -214,7 +214,7 @@ def map_scene(
 
 
 def _visit(
-    terrain: Terrain, plan: Plan, part: Window, ground: Ground | None
+    terrain: Terrain, plan: Plan, count: int, part: Window, ground: Ground | None
 ) -> tuple[np.ndarray, ...]:
     """Which wanted pixels lie in a part, their features and held-out paths; and a sample's."""
     with own_threads(terrain.n_jobs):
@@ -223,7 +223,7 @@ def _visit(
         (plan.wanted.rows, plan.wanted.columns), part, with_halo(part, terrain.scene)
     )
     present = np.flatnonzero(ground.present)
-    sample = present[evenly(len(present), SAMPLE // len(parts_of(terrain.scene)) + 101)]
+    sample = present[evenly(len(present), count)]
     # Each label's paths are those without its own fold. No label has the fold FOLDS.
     places, folds = np.append(flat, sample), np.full(len(flat) + len(sample), FOLDS)
     known = np.flatnonzero(which < len(plan.folds))

@@ -1,13 +1,11 @@
-"""Run ``auto`` on a data set, without importing scikit-learn."""
+"""Map a labelled scene with ``auto``, without importing scikit-learn."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from cubefold.auto.fitting import fit_auto
 from cubefold.auto.mapping import Spread, here, map_scene
 from cubefold.auto.memo import NO_MEMO, Memo
 from cubefold.auto.settings import Settings
@@ -16,28 +14,9 @@ from cubefold.data.labels import Labels
 from cubefold.errors import CubefoldError
 from cubefold.model.class_map import ClassMap, report_blanks
 from cubefold.model.layers import ONE_EACH, Layers, Legend
-from cubefold.model.model import Model
 from cubefold.progress import status, track
 from cubefold.spatial.tiles import Window
 from cubefold.stages.ensemble import Assessment
-
-
-def model_with_auto(dataset: Dataset, settings: Settings) -> Model:
-    if not len(classes := dataset.classes_to_learn()):
-        raise CubefoldError("auto needs labels. Give some, or use pca.")
-    rows = dataset[dataset.labels != 0]
-    samples = rows.pixels if dataset.sample_shape is None else np.asarray(rows.pixels)
-    fitted = fit_auto(samples, np.searchsorted(classes, rows.labels), rows.groups, settings)
-    return Model.of(
-        dataset,
-        method="auto",
-        classifier="none",
-        settings=asdict(settings) | {"window_": fitted.window},
-        stages=fitted.stages,
-        rule=fitted.rule,
-        reduction=fitted.reduction(settings.n_components),
-        expected_accuracy=fitted.expected_accuracy,
-    )
 
 
 def map_with_auto(

@@ -1,9 +1,13 @@
 """Learn from labels: a model to keep, or the map of the labelled scene itself."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from cubefold.arrays.device import check_device
+from cubefold.auto.fitting import fit_auto
 from cubefold.auto.settings import Settings
 from cubefold.data.dataset import Dataset
 from cubefold.errors import CubefoldError
@@ -149,11 +153,9 @@ def _train(
     device: str,
     saving: bool = False,
 ) -> Model:
-    # Numba and scikit-learn are slow to import, and a run needs only one of them.
     if (own := _auto_settings(method, classifier, settings, device)) is not None:
-        from cubefold.workflows.auto import model_with_auto
-
-        return model_with_auto(dataset, own)
+        return _train_auto(dataset, own)
+    # These import scikit-learn, which auto does without.
     from cubefold.model.adapters import foreign_steps
     from cubefold.model.candidate import Candidate
     from cubefold.model.training import train
@@ -163,6 +165,24 @@ def _train(
     if saving:
         refuse_to_save(foreign_steps(candidate.estimators))
     return train(dataset, candidate.with_settings(settings), device=device).model()
+
+
+def _train_auto(dataset: Dataset, settings: Settings) -> Model:
+    if not len(classes := dataset.classes_to_learn()):
+        raise CubefoldError("auto needs labels. Give some, or use pca.")
+    rows = dataset[dataset.labels != 0]
+    samples = rows.pixels if dataset.sample_shape is None else np.asarray(rows.pixels)
+    fitted = fit_auto(samples, np.searchsorted(classes, rows.labels), rows.groups, settings)
+    return Model.of(
+        dataset,
+        method="auto",
+        classifier="none",
+        settings=asdict(settings) | {"window_": fitted.window},
+        stages=fitted.stages,
+        rule=fitted.rule,
+        reduction=fitted.reduction(settings.n_components),
+        expected_accuracy=fitted.expected_accuracy,
+    )
 
 
 def _auto_settings(
