@@ -1,87 +1,80 @@
 """The tables of docs/cohort.md, on simulated patients: python -m benchmarks.tables.cohort"""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cubefold import cohort
-from cubefold.cohort.simulation import SimulatedPatient
-from cubefold.io.table_writer import write_table
 
-BANDS = 64
-AXIS = np.linspace(0, 1, BANDS)
-STAIN = np.exp(-0.5 * np.square((AXIS - 0.45) / 0.06))
-TRAINED = (1, 2, 5, 9)
-TRAINING_SETS, NEW_PATIENTS = 40, 6
+SETTINGS = {"shape": (36, 36, 56), "region_pixels": 320, "signal": 0.9, "variation": 1.1}
+SEEDS = range(1000, 1010)
+"""Neither these settings nor these seeds were used in developing the calls."""
 
-Scan = tuple[int, np.ndarray, np.ndarray]
-"""A patient's diagnosis, cube and mask."""
-
-SHIFTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "**No shift**": lambda cube: cube,
-    "Exposure × 1.5": lambda cube: cube * 1.5,
-    "Lamp tilted by ±15%": lambda cube: cube * (0.85 + 0.3 * AXIS),
-    "Lamp tilted by ±50%": lambda cube: cube * (0.5 + AXIS),
-    "Another stain, absorbing 25% at its peak": lambda cube: cube * (1 - 0.25 * STAIN),
-    "Dark level off by 10% of the lamp": lambda cube: cube + 300,
-    "Wavelengths off by 2 of 64 bands": lambda cube: cube[..., np.maximum(np.arange(BANDS) - 2, 0)],
+GLASS, DEPOSIT = {"glass": True}, {"disease": "deposit"}
+TILTED, DIMMER = {"lamp": (1, -0.4)}, {"lamp": (0.67, 0)}
+CASES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+    "Clean": ({}, {}),
+    "No masks": ({**GLASS, "masks": False}, {}),
+    "Lesions cover 30% of the region": ({**DEPOSIT, "lesion": 0.3}, {}),
+    "Lesions cover 10%": ({**DEPOSIT, "lesion": 0.1}, {}),
+    "Lesions cover 10%, and all of it in training": (DEPOSIT, {"lesion": 0.1}),
+    "The signal is a slope; a tilted lamp; glass": ({**GLASS, "disease": "slope"}, TILTED),
+    "The same without glass": ({"disease": "slope"}, TILTED),
+    "The signal is brightness; a dimmer lamp; glass": ({**GLASS, "disease": "density"}, DIMMER),
+    "The same, without glass": ({"disease": "density"}, DIMMER),
+    "The signal is a band; a tilted lamp; no glass": ({}, TILTED),
+    "A third diagnosis": (DEPOSIT, {"patients": (0, 0, 20)}),
+    "No disease; lots split 8 to 2 and 2 to 8": (
+        {"signal": 0, "lots": [0] * 8 + [1] * 2 + [0] * 2 + [1] * 8},
+        {},
+    ),
+    "One spectrum a patient, and a weak signal": ({"spectra": 20, "signal": 0.2}, {"spectra": 1}),
+    "20 spectra a patient, and that signal": ({"spectra": 20, "signal": 0.2}, {}),
 }
+"""How both cohorts are simulated, and what differs for the new patients."""
 
 
-def write_cohort(folder: Path, patients: Sequence[Scan]) -> Path:
-    rows = []
-    for number, (diagnosis, cube, mask) in enumerate(patients):
-        np.save(folder / f"{number}.npy", cube.astype(np.float32))
-        np.save(folder / f"{number}_mask.npy", mask)
-        rows.append([number, "AB"[diagnosis], f"{number}.npy", f"{number}_mask.npy"])
-    write_table(folder / "cohort.csv", ["patient", "diagnosis", "image", "mask"], rows)
-    return folder / "cohort.csv"
+def outcomes(case: str, seed: int, settings: Mapping[str, Any] = SETTINGS) -> Counter[str]:
+    """The calls for 20 new patients, by a model of 20 others."""
+    both, new = CASES[case]
+    both = {"patients": (10, 10), "images": 20, **settings, **both}
+    with tempfile.TemporaryDirectory() as name:
+        model = cohort.fit(cohort.simulate(Path(name, "old"), **both, random_state=seed))
+        table = cohort.simulate(Path(name, "new"), **both | new, random_state=seed + 500)
+        patients = cohort.diagnose(model, table, n_jobs=1).patients
+    return Counter(
+        "undecided" if each.reason else "right" if each.call == each.diagnosis else "wrong"
+        for each in patients
+    )
 
 
-def outcomes(per_diagnosis: int) -> list[str]:
-    """One column: for each shift, the percentages of right and of wrong calls."""
-    rng, counts = np.random.default_rng(per_diagnosis), np.zeros((len(SHIFTS), 2))
-
-    def draw(diagnosis: int) -> Scan:
-        return diagnosis, *SimulatedPatient.draw(diagnosis, BANDS, rng).image((16, 16), 60, rng)
-
-    for _ in range(TRAINING_SETS):
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            model = cohort.fit(write_cohort(folder, [*map(draw, [0, 1] * per_diagnosis)]))
-            new = [draw(number % 2) for number in range(NEW_PATIENTS)]
-            for row, shift in zip(counts, SHIFTS.values(), strict=True):
-                table = write_cohort(folder, [(own, shift(cube), mask) for own, cube, mask in new])
-                for each in cohort.diagnose(model, table, n_jobs=1).patients:
-                    row[int(each.call != each.diagnosis)] += not each.reason
-    counts *= 100 / (TRAINING_SETS * NEW_PATIENTS)
-    return [f"{right:.0f} / {wrong:.1f}" for right, wrong in counts]
+def calls_table() -> Iterator[str]:
+    yield "| Simulated cohort | Right, % | Wrong, % | Undecided, % |\n|---|--:|--:|--:|"
+    for case in CASES:
+        counts = sum((outcomes(case, seed) for seed in SEEDS), Counter[str]())
+        shares = (100 * counts[key] / counts.total() for key in ("right", "wrong", "undecided"))
+        yield f"| {case} | {' | '.join(f'{share:g}' for share in shares)} |"
 
 
-def shift_table() -> Iterator[str]:
-    yield f"| Training patients of each diagnosis | {' | '.join(map(str, TRAINED))} |"
-    yield "|---|" + "--:|" * len(TRAINED)
-    for row in zip(SHIFTS, *map(outcomes, TRAINED), strict=True):
-        yield f"| {' | '.join(row)} |"
-
-
-def accuracy_table() -> Iterator[str]:
-    def summary(signal: float, seed: int) -> dict:
-        with tempfile.TemporaryDirectory() as folder:
-            table = cohort.simulate(
-                folder, images=19, shape=(16, 16, 32), signal=signal, random_state=seed
-            )
-            return cohort.evaluate(table).summary
-
-    yield "| Cohort, with the default settings | Result |\n|---|---|"
-    right = sum(summary(1, seed)["right"] for seed in range(10))
-    yield f"| Simulated, 19 patients, a clear signal, 10 seeds | {right} of 190 calls right |"
-    significant = sum(summary(0, seed)["permutation_p"] <= 0.05 for seed in range(20))
-    yield f"| Simulated, 19 patients, no signal, 20 seeds | p ≤ 0.05 in {significant} |"
+def chance_table(cohorts: int = 200) -> Iterator[str]:
+    """Cohorts of 12 patients with no disease, each tested in three groups."""
+    yield f"| Simulated, no signal | p ≤ 0.05, of {cohorts} cohorts |\n|---|--:|"
+    uneven = [0, 0, 0, 0, 1, 1, 0, 0, 1, 1, 1, 1]
+    for name, lots in {"One lot": None, "Lots split 4 to 2 and 2 to 4": uneven}.items():
+        found = []
+        for seed in range(SEEDS[0], SEEDS[0] + cohorts):
+            size: Any = {"patients": (6, 6), "spectra": 6, "shape": (1, 1, 16)}
+            with tempfile.TemporaryDirectory() as folder:
+                table = cohort.simulate(folder, **size, signal=0, lots=lots, random_state=seed)
+                result = cohort.evaluate(table, method="lda", normalise="snv", folds=3, n_jobs=1)
+            found.append(result.summary["permutation_p"])
+        yield f"| {name} | {np.sum(np.array(found) <= 0.05)} |"
 
 
 if __name__ == "__main__":
-    for table in (shift_table(), accuracy_table()):
+    for table in (calls_table(), chance_table()):
         print(*table, sep="\n", end="\n\n", flush=True)

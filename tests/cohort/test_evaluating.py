@@ -9,7 +9,7 @@ import cubefold as cf
 from cubefold import cohort
 from cubefold.cli import main
 from cubefold.cohort import learning, regions
-from cubefold.cohort.choosing import CLASSIFIERS, choose
+from cubefold.cohort.choosing import CURVED, LINEAR, STIFF, Validation
 from cubefold.cohort.protocol import quotas
 from cubefold.runner import runner
 from tests.cohorts import SHAPE, change_cube, read_rows, simulate, with_roles, write_rows

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from cubefold.cohort.patients import Image, Patient, proportion, score_patients
+from cubefold.cohort.patients import Image, Patient
 from cubefold.cohort.permutation import RIDGE, left_out_scores, permutation_test
+from cubefold.cohort.scoring import proportion, score_patients
 from cubefold.cohort.simulation import SimulatedPatient
 from cubefold.validation.folds import deal_folds, held_out
 

@@ -16,7 +16,19 @@ saturation = click.option(
     "--max-saturated", metavar="SHARE", help="Refuse a region with more.  [default: 5%]"
 )
 threshold = click.option(
-    "--threshold", metavar="SHARE", help="How many pixels must agree for a call.  [default: 85%]"
+    "--threshold",
+    metavar="SHARE",
+    help="Call by the paper's rule: when this many pixels agree, such as 85%.",
+)
+min_probability = click.option(
+    "--min-probability", metavar="SHARE", help="What a call needs.  [default: 80%, or the model's]"
+)
+region = click.option("--region", metavar="CLASS", help="The masks' class that is the region.")
+same_lamp = click.option(
+    "--same-lamp", is_flag=True, help="The cubes are calibrated, or their lamp cannot vary."
+)
+confounding = click.option(
+    "--allow-confounding", is_flag=True, help="Go on although the batch determines the diagnosis."
 )
 normalise = click.option(
     "--normalise",
@@ -33,9 +45,9 @@ title = click.option("--title", metavar="TEXT", help="Of the report.")
 def command() -> None:
     """From a table of patients to a call for each patient.
 
-    The table has the columns patient, diagnosis, image and mask, and perhaps white, dark and
-    role (train or test). For point spectra it has patient, diagnosis and a column for each band.
-    For research use only.
+    The table has the columns patient, diagnosis and image, and perhaps mask, white, dark, batch
+    and role (train or test). For point spectra it has patient, diagnosis and a column for each
+    band. For research use only.
     """
 
 
@@ -48,6 +60,8 @@ def command() -> None:
 @bands
 @saturation
 @options.resample
+@region
+@confounding
 def check(table: str, **given: Any) -> None:
     """Report every problem of a table and its files at once."""
     from cubefold import cohort
@@ -66,7 +80,11 @@ def check(table: str, **given: Any) -> None:
 @click.option(
     "--train-share", metavar="A,B", help="Of the training patients' pixels, such as 5%,10%,50%."
 )
+@min_probability
 @threshold
+@region
+@same_lamp
+@confounding
 @click.option("--folds", type=int, help="Test the patients in this many groups.")
 @click.option("--permutations", type=int, help="How many to try.  [default: 1999]")
 @options.preprocess
@@ -94,7 +112,11 @@ def evaluate(table: str, methods: str | None, **given: Any) -> None:
 @options.output("MODEL", "The model file to write, such as kidney.cubefold.")
 @options.method
 @click.option("--train-share", metavar="SHARE", help="Of the patients' pixels, such as 10%.")
+@min_probability
 @threshold
+@region
+@same_lamp
+@confounding
 @options.preprocess
 @normalise
 @bands
@@ -116,7 +138,9 @@ def fit(table: str, **given: Any) -> None:
 @click.argument("model")
 @table
 @options.output("DIR", "For the calls and the report. A rerun into it resumes.")
-@click.option("--threshold", metavar="SHARE", help="For a call.  [default: the model's]")
+@min_probability
+@threshold
+@region
 @variable
 @options.axes
 @options.encoding

@@ -14,6 +14,7 @@ import numpy as np
 
 from cubefold.arrays.blocks import require_memory
 from cubefold.arrays.threads import thread_map
+from cubefold.cohort.batches import Batching, find_batchings
 from cubefold.cohort.model import CohortModel
 from cubefold.cohort.protocol import protocol_problems
 from cubefold.cohort.regions import Region
@@ -45,6 +46,8 @@ class Check:
     problems : list of Problem
     regions, samples : by the index of the entry, for those that could be read
     bands : the indices of the bands to use, if not all
+    batchings : the ways in which the patients fall into batches
+    confounding : why the batch gives the diagnosis away, if it does
     assumptions : whatever was assumed about the files
     """
 
@@ -53,6 +56,8 @@ class Check:
     regions: dict[int, Region] = field(default_factory=dict)
     samples: dict[int, RegionSample] = field(default_factory=dict)
     bands: np.ndarray | None = None
+    batchings: list[Batching] = field(default_factory=list)
+    confounding: str = ""
     assumptions: tuple[str, ...] = ()
 
     @property
@@ -105,13 +110,38 @@ class Check:
         folder = re.escape(f"{Path.cwd()}{os.sep}")
         return re.sub(rf"(^|[\s('\"]){folder}", r"\1", message)
 
-    def open_regions(self, reading: Reading) -> None:
+    def open_regions(self, reading: Reading, use_glass: bool) -> None:
         """Read every header and mask."""
         entries = self.cohort.entries
         self.regions = self._each(
-            range(len(entries)), lambda index: Region.open(entries[index], reading), "Opening"
+            range(len(entries)),
+            lambda index: Region.open(entries[index], reading, use_glass),
+            "Opening",
         )
         self.problems += shared_spectra(self.regions)
+
+    def settle_glass(self) -> None:
+        """Glass is the white reference of all images, or of none."""
+        lacking = [each.entry.name for each in self.regions.values() if each.lamp is None]
+        if self.regions and not lacking:
+            notice("No white reference is given, so each image's bare glass serves as one.")
+        elif len(lacking) < len(self.regions):
+            notice(
+                f"Bare glass is not used as a white reference, as {len(lacking)} of the images "
+                f"show none that is unsaturated, such as {lacking[0]}."
+            )
+            self.regions = {at: replace(each, lamp=None) for at, each in self.regions.items()}
+
+    def check_batches(self, allow_confounding: bool) -> None:
+        self.batchings = find_batchings(self.cohort, self.regions)
+        reasons = (each.confounding(self.cohort) for each in self.batchings)
+        self.confounding = next(filter(None, reasons), "")
+        if self.confounding and not allow_confounding:
+            remedy = (
+                "Measure some patients of each diagnosis in one batch. If this is intended, say "
+                "so with --allow-confounding."
+            )
+            self.problems.append(Problem(f"{self.confounding} {remedy}"))
 
     def compare_with_each_other(self) -> None:
         """The odd ones out are those that differ from most."""
@@ -147,6 +177,12 @@ class Check:
         bands_only = replace(intake, preparation=plain, calibrated=False)
         for index, region in self.regions.items():
             self._compare_references(index, model.references, "the model's images had")
+            if model.glass and region.lamp is None and "white" not in region.entry.references:
+                self.note(
+                    index,
+                    "The model takes bare glass for its white reference, and none that is "
+                    "unsaturated shows here. Scan it again with some glass in view.",
+                )
             try:
                 bands_only(region.outline, resample)
             except CubefoldError as error:
@@ -255,6 +291,8 @@ def check(
     bands: Bands | None = None,
     max_saturated: float | str = MAX_SATURATED,
     resample: bool = False,
+    region: str | None = None,
+    allow_confounding: bool = False,
 ) -> Check:
     """Find every problem of a cohort. Only a table that cannot be read at all raises an error.
 
@@ -269,10 +307,11 @@ def check(
     limit = as_share(max_saturated, "max_saturated", least=0)
     reading = Reading(variable, axes=axes, encoding=encoding)
     if model is None:
-        found = open_for_learning(read_cohort(table, encoding=encoding), reading, testing=True)
+        cohort = read_cohort(table, encoding=encoding, region=region)
+        found = open_for_learning(cohort, reading, True, allow_confounding)
     else:
         model = model if isinstance(model, CohortModel) else CohortModel.load(model)
-        found = open_for_diagnosis(table, model, reading, resample)
+        found = open_for_diagnosis(table, model, reading, resample, region)
         fits = all(
             each.outline.shape[2] == model.model.intake.good_bands.sum()
             for each in found.regions.values()
@@ -283,22 +322,28 @@ def check(
     return found
 
 
-def open_for_learning(cohort: Cohort, reading: Reading, testing: bool) -> Check:
-    """The checks that need no cube's values."""
+def open_for_learning(
+    cohort: Cohort, reading: Reading, testing: bool, allow_confounding: bool
+) -> Check:
+    """The checks that need no region's values."""
     found = Check(cohort, [*cohort.problems, *protocol_problems(cohort, testing)])
-    found.open_regions(reading)
+    found.open_regions(reading, use_glass=True)
+    found.settle_glass()
+    found.check_batches(allow_confounding)
     found.compare_with_each_other()
     return found
 
 
 def open_for_diagnosis(
-    table: PathLike, model: CohortModel, reading: Reading, resample: bool
+    table: PathLike, model: CohortModel, reading: Reading, resample: bool, region: str | None
 ) -> Check:
-    cohort = read_cohort(table, labelled=False, encoding=reading.encoding)
+    cohort = read_cohort(
+        table, labelled=False, encoding=reading.encoding, region=region or model.region
+    )
     if not resample:
         cohort = _with_columns_of(model, cohort)
     found = Check(cohort, [*cohort.problems])
-    found.open_regions(reading)
+    found.open_regions(reading, model.glass)
     found.compare_with_model(model, resample)
     return found
 

@@ -1,14 +1,26 @@
-"""Choose a normalisation and a classifier, by validation over the training patients alone."""
+"""Choose a model and calibrate it, by validation over the training patients alone."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from sklearn.base import clone
 
 from cubefold.classifiers.discriminant import LinearDiscriminant
+from cubefold.classifiers.plsda import PLSDA
 from cubefold.classifiers.svm import TunedSVC
+from cubefold.cohort.batches import batch_folds
+from cubefold.cohort.lesions import lesion_labels
 from cubefold.cohort.novelty import merge_bands
+from cubefold.cohort.probability import MOST_INDEPENDENT, Calibration
+from cubefold.data.dataset import Dataset
+from cubefold.data.learned_steps import prepared
+from cubefold.data.pixels import Pixels
+from cubefold.data.scene import Scene
+from cubefold.messages import collecting
+from cubefold.model.candidate import Candidate
+from cubefold.model.training import train
 from cubefold.validation import choice
 from cubefold.validation.folds import deal_folds, held_out
 
@@ -18,51 +30,130 @@ FOR_SPECTRA = ("snv", "unit", "none")
 FOR_IMAGES = ("unit", "snv", "none")
 """A window holds flat background too, whose noise "snv" would blow up."""
 
-CLASSIFIERS = (LinearDiscriminant(), LinearDiscriminant(0.3), TunedSVC())
-"""The field's standard, a stiffer one for noisy cohorts, and one that can bend."""
+PLS, LINEAR, STIFF, CURVED = USUAL = tuple(
+    Candidate.of("none", each)
+    for each in (PLSDA(), LinearDiscriminant(), LinearDiscriminant(0.3), TunedSVC())
+)
+"""The field's two standards, a stiffer one for noisy cohorts, and one that can bend."""
 
-GOOD_ENOUGH = 0.01
-"""With no greater share of spectra wrong, the first candidate needs no rival."""
+GOOD_ENOUGH = 0.02
+"""With no greater Brier score, the first option needs no rival."""
 
 
-def choose(
-    spectra: Mapping[str, np.ndarray],
-    labels: np.ndarray,
-    patients: np.ndarray,
-    classifiers: Sequence[Any],
-    random_state: int,
-) -> tuple[str, Any]:
-    """The first normalisation and classifier that do about as well as the best.
+@dataclass(frozen=True)
+class Option:
+    """One way to learn. If ``focal``, from the lesions alone."""
 
-    With too few patients to hold any out, the first is taken.
+    candidate: Candidate
+    normalise: str
+    focal: bool = False
 
-    Parameters
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """The training pixels, and how each option does on patients that it has not seen.
+
+    Attributes
     ----------
-    spectra : an array of shape (n, bands) for each normalisation to try
-    labels, patients : arrays of shape (n,)
-        Patients count from 0.
+    labels, patients : arrays of shape (n,); diagnoses count from 1, and patients from 0
+    independent : array of shape (patients,); how many independent spectra each has
+    batches : array of shape (patients,)
     """
-    candidates = [(name, classifier) for classifier in classifiers for name in spectra]
-    diagnoses = labels[np.unique(patients, return_index=True)[1]]
-    folds = held_out(deal_folds(diagnoses, rng=np.random.default_rng(random_state)))
-    tested = np.any(folds, axis=0)
-    if len(candidates) == 1 or not folds or len(set(diagnoses[tested])) < 2:
-        return candidates[0]
-    merged = {name: merge_bands(values) for name, values in spectra.items()}
-    weights = 1 / np.bincount(diagnoses)[diagnoses[tested]]
-    weights *= len(weights) / weights.sum()
 
-    def shares_wrong(name: str, classifier: Any) -> np.ndarray:
-        # Given one group, the SVM keeps its fixed settings, which spares a third level of folds.
-        groups = patients * (not isinstance(classifier, TunedSVC))
-        wrong = np.zeros(len(labels))
-        for held in (fold[patients] for fold in folds):
-            fitted = clone(classifier).fit(merged[name][~held], labels[~held], groups[~held])
-            wrong[held] = fitted.predict(merged[name][held]) != labels[held]
-        return (np.bincount(patients, wrong) / np.bincount(patients))[tested]
+    pixels: Pixels
+    labels: np.ndarray
+    patients: np.ndarray
+    independent: np.ndarray
+    batches: np.ndarray
+    random_state: int
+    device: str = "cpu"
+    _spectra: dict[str, np.ndarray] = field(default_factory=dict)
+    _calibrations: dict[Option, Calibration] = field(default_factory=dict)
 
-    first, resolution = shares_wrong(*candidates[0]), GOOD_ENOUGH * len(weights)
-    if weights @ first <= resolution:
-        return candidates[0]
-    losses = np.array([first, *(shares_wrong(*candidate) for candidate in candidates[1:])])
-    return candidates[choice.choose(losses, weights, resolution)]
+    @property
+    def diagnoses(self) -> np.ndarray:
+        """Each patient's, from 0."""
+        return self.labels[np.unique(self.patients, return_index=True)[1]] - 1
+
+    @property
+    def folds(self) -> list[np.ndarray]:
+        """Masks of patients; none if a diagnosis has only one.
+
+        Whole batches are held out where that tests everyone, so that learning the batch earns
+        no confidence.
+        """
+        by_patient = deal_folds(self.diagnoses, rng=np.random.default_rng(self.random_state))
+        ways = batch_folds(self.diagnoses, self.batches), held_out(by_patient)
+        return next((folds for folds in ways if folds and np.any(folds, axis=0).all()), [])
+
+    def choose(
+        self, first: Candidate, normalisations: Sequence[str], rivals: Sequence[Candidate] = ()
+    ) -> Option:
+        """The normalisation that suits ``first``, and then the candidate."""
+        options = [Option(first, name) for name in normalisations]
+        if not self.folds:
+            return options[0]
+        everyone = np.ones(len(self.labels), bool)
+        focal = [replace(each, focal=True) for each in options[:1]]
+        if (self.targets(focal[0], everyone) != self.labels).any():
+            options = focal + options
+        best = self._best(options)
+        return self._best([best, *(replace(best, candidate=each) for each in rivals)])
+
+    def targets(self, option: Option, rows: np.ndarray) -> np.ndarray:
+        """The labels that an option trains these rows on."""
+        if not option.focal:
+            return self.labels[rows]
+        spectra = self._merged(option.normalise)[rows]
+        return lesion_labels(spectra, self.labels[rows], self.patients[rows])
+
+    def normalised(self, name: str) -> Pixels:
+        scenes = self.pixels.scenes
+        return prepared(self.pixels, [each.preparation.replace(normalise=name) for each in scenes])
+
+    def calibration(self, option: Option) -> Calibration:
+        """From each patient's votes under a model of the other folds."""
+        if option not in self._calibrations:
+            count = self.labels.max()
+            votes = np.zeros((len(self.diagnoses), count + 2))
+            for held in (fold[self.patients] for fold in self.folds):
+                np.add.at(votes, (self.patients[held], self._predict(option, held)), 1)
+            votes = votes[:, 1:-1]  # tissue that bears no diagnosis has no vote
+            totals = votes.sum(axis=1)
+            counts = np.minimum(totals, self.independent).clip(max=MOST_INDEPENDENT)
+            shares = votes / np.maximum(totals, 1)[:, None]
+            self._calibrations[option] = Calibration(shares, counts, self.diagnoses)
+        return self._calibrations[option]
+
+    def _best(self, options: Sequence[Option]) -> Option:
+        """The first that does about as well as the best."""
+        weights = 1 / np.bincount(self.diagnoses)[self.diagnoses]
+        weights *= len(weights) / weights.sum()
+        resolution = GOOD_ENOUGH * len(weights)
+        if len(options) == 1 or weights @ self.calibration(options[0]).losses <= resolution:
+            return options[0]
+        losses = np.array([self.calibration(each).losses for each in options])
+        return options[choice.choose(losses, weights, resolution)]
+
+    def _predict(self, option: Option, held: np.ndarray) -> np.ndarray:
+        if option.candidate in USUAL:
+            spectra = self._merged(option.normalise)
+            rows = np.arange(len(spectra))
+            pixels = Pixels((Scene(spectra[:, None], find_fills=False),), rows, 0 * rows)
+        else:
+            pixels = self.normalised(option.normalise)
+        targets = self.targets(option, ~held)
+        kept = np.flatnonzero(~held)[targets != 0]
+        # Given one group, these keep their fixed settings, which spares a third level of folds.
+        tunes = isinstance(option.candidate.classifier, TunedSVC | PLSDA)
+        dataset = Dataset(pixels[kept], targets[targets != 0], self.patients[kept] * (not tunes))
+        with collecting(pass_on=False):
+            trained = train(
+                dataset, option.candidate, random_state=self.random_state, device=self.device
+            )
+            return trained.predict(pixels[held])
+
+    def _merged(self, name: str) -> np.ndarray:
+        if name not in self._spectra:
+            self._spectra[name] = merge_bands(np.asarray(self.normalised(name)))
+        return self._spectra[name]

@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cubefold.arrays.order import evenly
 from cubefold.classifiers.discriminant import LinearDiscriminant
+from cubefold.cohort.batches import Batching, strata
 from cubefold.cohort.checking import Check
 from cubefold.cohort.novelty import merge_bands
 from cubefold.cohort.patients import Patient
-from cubefold.cohort.permutation import Scores, left_out_scores, permutation_test
+from cubefold.cohort.permutation import Permutation, Scores, left_out_scores, permutation_test
 from cubefold.cohort.protocol import Fold, has_roles
 from cubefold.data.preparation import Preparation
 from cubefold.stages.protocol import have_data
@@ -27,28 +29,38 @@ def permute_diagnoses(
     count: int,
     random_state: int,
 ) -> dict[str, Any]:
-    """The permutation test, as it goes into the summary."""
-    models: list[Scores]
-    if has_roles(found.cohort):
-        # No test patient's diagnosis went into the model, so its own votes can be tested.
-        names, labels = np.unique([each.diagnosis for each in tested], return_inverse=True)
-        shares = np.array([[each.pooled.share_of(name) for name in names] for each in tested])
-        models = [lambda members: np.broadcast_to(shares, members.shape)]
-        described = "the trained model itself, which needs no refitting"
-    else:
-        # Grouped folds are dealt by diagnosis, so they could not stay put under a permutation.
-        labels = _labels(found)
+    """The permutation test, as it goes into the summary.
+
+    It shuffles the diagnoses against the scores behind the calls. Without roles, each patient
+    helped to train the others' models, which makes that test too ready. A simple model that is
+    refitted for every shuffle is free of this, so the larger of the two p-values counts.
+    """
+
+    def test(models: list[Scores], labels: np.ndarray, patients: list[str]) -> Permutation:
+        rng = np.random.default_rng(random_state)
+        return permutation_test(models, labels, count, rng, strata(found.batchings, patients))
+
+    names, labels = np.unique([each.diagnosis for each in tested], return_inverse=True)
+    scores = np.array([[each.score(name) for name in names] for each in tested])
+    own: Scores = partial(_fixed, scores)
+    results = [test([own], labels, [each.patient for each in tested])]
+    described = "the scores behind these calls"
+    if not has_roles(found.cohort):
         # emsc's reference may be everyone's mean: it knows no diagnosis, so shuffles share it.
         models = [left_out_scores(_spectra(found, each)) for each in preparations]
-        described = "a linear discriminant of the mean spectra, refitted without each patient"
-    result = permutation_test(models, labels, count, np.random.default_rng(random_state))
+        results.append(test(models, _labels(found), found.cohort.patients))
+        described += ", and is no smaller than that of a linear model refitted for each shuffle"
     return {
-        "permutation_p": result.p,
+        "permutation_p": max(each.p for each in results),
         "permutation_model": described,
-        "permutation_arrangements": result.arrangements,
-        "permutation_exact": result.exact,
-        "permutation_smallest_p": result.smallest_p,
+        "permutation_arrangements": results[0].arrangements,
+        "permutation_exact": results[0].exact,
+        "permutation_smallest_p": max(each.smallest_p for each in results),
     }
+
+
+def _fixed(scores: np.ndarray, members: np.ndarray) -> np.ndarray:
+    return np.broadcast_to(scores, members.shape)
 
 
 def run_controls(found: Check, folds: Sequence[Fold], preparation: Preparation) -> dict[str, int]:
@@ -81,7 +93,20 @@ def run_controls(found: Check, folds: Sequence[Fold], preparation: Preparation) 
                 controls[name] += int(
                     np.bincount(rule.decide(rows[patient])).argmax() == labels[patient]
                 )
+    for batching in found.batchings:
+        controls[f"Batch alone, by {batching.name}"] = _batch_hits(found, folds, batching)
     return controls
+
+
+def _batch_hits(found: Check, folds: Sequence[Fold], batching: Batching) -> int:
+    """Each patient gets the commonest diagnosis of their batch's training patients."""
+    diagnosis, batches, hits = found.cohort.diagnosis, batching.batches, 0
+    for fold in folds:
+        for patient in fold.test:
+            peers = [each for each in fold.train if batches[each] == batches[patient]]
+            counts = Counter(diagnosis[each] for each in peers or fold.train)
+            hits += counts.most_common(1)[0][0] == diagnosis[patient]
+    return hits
 
 
 def _labels(found: Check) -> np.ndarray:

@@ -7,7 +7,7 @@ from cubefold.arrays.device import check_device
 from cubefold.cohort.checking import MAX_SATURATED, Check, open_for_diagnosis
 from cubefold.cohort.examining import call_patients, examination, pass_on_messages, resume_folder
 from cubefold.cohort.model import CohortModel
-from cubefold.cohort.patients import UNDECIDED, Image
+from cubefold.cohort.patients import UNDECIDED, Image, Rule
 from cubefold.cohort.results import DIAGNOSIS, Result, check_folder, describe_cohort
 from cubefold.cohort.sampling import shared_images
 from cubefold.cohort.shares import as_share
@@ -32,11 +32,13 @@ def diagnose(
     output: PathLike | None = None,
     *,
     threshold: float | str | None = None,
+    min_probability: float | str | None = None,
     variable: str | None = None,
     axes: str | None = None,
     encoding: str | None = None,
     max_saturated: float | str = MAX_SATURATED,
     resample: bool = False,
+    region: str | None = None,
     title: str = "Calls for new patients",
     n_jobs: int | None = None,
     scheduler: Any = None,
@@ -50,7 +52,7 @@ def diagnose(
 
     Parameters
     ----------
-    threshold : share, optional
+    threshold, min_probability, region : optional
         By default, the model's.
     resample : bool
         Interpolate other wavelengths to the model's, rather than refuse them.
@@ -60,10 +62,15 @@ def diagnose(
     if scheduler is None:
         check_device(device)
     model = model if isinstance(model, CohortModel) else load_model(model)
-    agreement = model.threshold if threshold is None else as_share(threshold, "threshold")
+    if min_probability is not None and model.calibration is None:
+        raise CubefoldError(
+            "This model gives no probabilities. Leave min_probability out, or fit it again with "
+            "at least two patients of each diagnosis."
+        )
+    rule = Rule(model.threshold, model.min_probability).given(threshold, min_probability)
     limit = as_share(max_saturated, "max_saturated", least=0)
     reading = Reading(variable, axes=axes, encoding=encoding)
-    found = open_for_diagnosis(table, model, reading, resample)
+    found = open_for_diagnosis(table, model, reading, resample, region)
     if any(problem.serious and not problem.entries for problem in found.problems):
         raise CubefoldError(str(found))
     inputs = (*found.files, *model.files)
@@ -94,14 +101,15 @@ def diagnose(
         else Image(entry.name, **examined[index]["verdicts"][0])
         for index, entry in enumerate(found.cohort.entries)
     }
-    patients = call_patients(found.cohort, images, agreement)
+    patients = call_patients(
+        found.cohort, images, dict.fromkeys(found.cohort.patients, model), rule
+    )
     for problem in found.problems:
         warn(problem.message)
     calls = [patient.call for patient in patients]
     summary = {
-        **describe_cohort(found, model.diagnoses, agreement),
+        **describe_cohort(found, model.diagnoses, rule, [model]),
         "model": model.summary,
-        "fewest_trained": min(model.n_patients),
         "counts": {call: calls.count(call) for call in (*model.diagnoses, UNDECIDED)},
         "undecided": calls.count(UNDECIDED),
         "failures": [problem.message for problem in found.problems if problem.serious],

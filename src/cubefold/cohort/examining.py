@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cubefold.cohort.checking import Check
+from cubefold.cohort.glass import is_lamp_lit
 from cubefold.cohort.model import CohortModel
 from cubefold.cohort.novelty import Appearance
-from cubefold.cohort.patients import Image, Patient
+from cubefold.cohort.patients import Image, Patient, Rule
 from cubefold.cohort.regions import Region
 from cubefold.cohort.sampling import RegionSample
 from cubefold.cohort.table import Cohort
@@ -68,17 +70,20 @@ def examine(
         )
         classes, confidence = found.values[mask], found.confidence[mask] if is_confident else None
         votes, evidence = (
-            np.bincount(classes, weights, len(model.diagnoses) + 1)[1:]
+            np.bincount(classes, weights, len(model.diagnoses) + 1)[1 : len(model.diagnoses) + 1]
             for weights in (None, confidence)
         )
         verdict: dict[str, Any] = {
             "votes": dict(zip(model.diagnoses, votes, strict=True)),
             "evidence": dict(zip(model.diagnoses, evidence, strict=True)),
             "doubt": model.familiarity.objection(appearance),
+            "independent": region.independent,
         }
-        if model.second_opinion is not None:
+        if model.second_opinion is not None and votes.any():
             leading = model.diagnoses.index(Image("", **verdict).leading)
-            verdict["caveat"] = model.second_opinion.caveat(appearance, leading, model.diagnoses)
+            verdict["caveat"] = model.second_opinion.caveat(
+                appearance, leading, model.diagnoses, is_lamp_lit(model.model.intake)
+            )
         if not verdicts:
             verdict["spectrum"] = spectra.mean(axis=0)
             if region.entry.spectra is None:
@@ -95,12 +100,31 @@ def pass_on_messages(found: Check, outcomes: Iterable[Outcome]) -> None:
                 notice(found.as_typed(message.text))
 
 
-def call_patients(cohort: Cohort, images: Mapping[int, Image], threshold: float) -> list[Patient]:
+def call_patients(
+    cohort: Cohort, images: Mapping[int, Image], models: Mapping[str, CohortModel], rule: Rule
+) -> list[Patient]:
     """Those patients who have images, which are given by the index of their entry."""
     own: dict[str, list[Image]] = {}
     for index in sorted(images):
         own.setdefault(cohort.entries[index].patient, []).append(images[index])
-    return [Patient(name, cohort.diagnosis[name], tuple(own[name]), threshold) for name in own]
+    patients = []
+    for name, model in ((name, models[name]) for name in own):
+        patient = Patient(
+            name, cohort.diagnosis[name], (*own[name],), rule.threshold, lamp_like=model.lamp_like
+        )
+        if model.calibration is not None and (pooled := patient.pooled).n_pixels:
+            shares = [*map(pooled.share_of, model.diagnoses)]
+            found = model.calibration.probabilities(shares, pooled.independent).tolist()
+            probabilities = dict(zip(model.diagnoses, found, strict=True))
+            rival = model.calibration.unexplained([*pooled.votes.values()], int(np.argmax(found)))
+            patient = replace(
+                patient,
+                probabilities=probabilities,
+                min_probability=rule.min_probability,
+                lesion="" if rival is None else model.diagnoses[rival],
+            )
+        patients.append(patient)
+    return patients
 
 
 def _picture(scene: Scene, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,9 +5,11 @@ from typing import Any
 
 from cubefold.arrays.device import check_device
 from cubefold.cohort.checking import MAX_SATURATED, open_for_learning
-from cubefold.cohort.learning import TrainingSet, gather, make_recipes
+from cubefold.cohort.learning import TrainingSet, gather
 from cubefold.cohort.model import KIND, CohortModel
+from cubefold.cohort.patients import Rule
 from cubefold.cohort.protocol import training_patients
+from cubefold.cohort.recipes import make_recipes
 from cubefold.cohort.shares import as_share
 from cubefold.cohort.table import read_cohort
 from cubefold.data.bands import Bands
@@ -19,8 +21,6 @@ from cubefold.model.adapters import foreign_steps
 from cubefold.model.archive import ModelOutput
 from cubefold.model.model import refuse_to_save
 
-THRESHOLD = 0.85
-
 
 @with_assumptions
 def fit(
@@ -30,7 +30,8 @@ def fit(
     method: Any = None,
     classifier: Any = None,
     train_share: float | str | None = None,
-    threshold: float | str = THRESHOLD,
+    threshold: float | str | None = None,
+    min_probability: float | str | None = None,
     preprocess: Steps | None = None,
     normalise: str | None = None,
     bands: Bands | None = None,
@@ -38,6 +39,9 @@ def fit(
     axes: str | None = None,
     encoding: str | None = None,
     max_saturated: float | str = MAX_SATURATED,
+    region: str | None = None,
+    same_lamp: bool = False,
+    allow_confounding: bool = False,
     random_state: int = 0,
     device: str = "cpu",
     overwrite: bool = False,
@@ -53,11 +57,11 @@ def fit(
     The other parameters are as in :func:`evaluate`, with one method and one share.
     """
     check_device(device)
-    agreement = as_share(threshold, "threshold")
+    rule = Rule().given(threshold, min_probability)
     limit = as_share(max_saturated, "max_saturated", least=0)
     share = None if train_share is None else as_share(train_share, "train_share")
     reading = Reading(variable, axes=axes, encoding=encoding)
-    whole = read_cohort(table, encoding=encoding)
+    whole = read_cohort(table, encoding=encoding, region=region)
     methods = [] if method is None else [method]
     (recipe,) = make_recipes(
         methods, classifier, normalise, [share], settings, whole.has_images, preprocess
@@ -65,7 +69,7 @@ def fit(
     patients = training_patients(whole)
     if left_out := len(whole.patients) - len(patients):
         notice(f"Left out the {left_out} patients whose role is test.")
-    found = open_for_learning(whole.only(patients), reading, testing=False)
+    found = open_for_learning(whole.only(patients), reading, False, allow_confounding)
     inputs = (*found.files, *(path for entry in whole.entries for path in entry.paths.values()))
     if output is not None:
         refuse_to_save(foreign_steps(recipe.candidate.estimators))
@@ -74,7 +78,7 @@ def fit(
     found.check_values(bands, limit)
     found.require()
     model = replace(
-        TrainingSet.of(found, recipe, patients, agreement, random_state, device).learn(),
+        TrainingSet.of(found, recipe, patients, rule, same_lamp, random_state, device).learn(),
         files=inputs,
     )
     if output is not None:

@@ -3,120 +3,30 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cubefold.cohort import choosing
 from cubefold.cohort.checking import Check
+from cubefold.cohort.glass import is_lamp_lit
+from cubefold.cohort.lamps import lamp_like
 from cubefold.cohort.model import CohortModel
 from cubefold.cohort.novelty import Appearance, NoveltyDetector
+from cubefold.cohort.patients import Rule
 from cubefold.cohort.protocol import quotas
+from cubefold.cohort.recipes import Recipe
 from cubefold.cohort.sampling import RegionSample
 from cubefold.cohort.shift_check import ShiftCheck
 from cubefold.data.dataset import Dataset
 from cubefold.data.learned_steps import prepared, with_learned_steps
 from cubefold.data.pixels import Pixels
 from cubefold.data.preparation import Preparation
-from cubefold.data.preprocessing.steps import Steps, spelt_out
-from cubefold.errors import CubefoldError
-from cubefold.methods.tensor import USUAL_WINDOW
-from cubefold.model.candidate import Candidate, parts_of
-from cubefold.model.catalogue import name_of
 from cubefold.model.training import train
-from cubefold.parameters import check_parameters
 
-IMAGE_METHOD = "tlapslrg"
-CHOSEN = "chosen by validation"
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to learn.
-
-    Attributes
-    ----------
-    candidate : Candidate
-    normalisations : those to choose from
-    share : of the training patients' pixels; None for the default number
-    chooses_classifier : whether validation picks one in place of the candidate's
-    steps : the preprocessing before the normalisation
-    """
-
-    candidate: Candidate
-    normalisations: tuple[str, ...]
-    share: float | None
-    chooses_classifier: bool = False
-    steps: tuple[str, ...] = ()
-
-    @property
-    def name(self) -> str:
-        return CHOSEN if self.chooses_classifier else name_of(self.candidate.method)
-
-    @property
-    def reach(self) -> int | None:
-        """How far around a pixel the method looks; None if it may look anywhere."""
-        method = self.candidate.method
-        if getattr(method, "takes_tensors", False):
-            return (method.window or USUAL_WINDOW) // 2
-        return None if _needs_positions(method) else 0
-
-    @cached_property
-    def identity(self) -> Any:
-        return [self.candidate.identity, self.normalisations, self.chooses_classifier, self.steps]
-
-
-def make_recipes(
-    methods: Sequence[Any],
-    classifier: Any,
-    normalise: str | None,
-    shares: Sequence[float | None],
-    settings: Mapping[str, Any],
-    has_images: bool,
-    preprocess: Steps | None = None,
-) -> list[Recipe]:
-    """One for each method and share. A setting goes to every method that has it."""
-    steps = () if preprocess is None else spelt_out(preprocess)
-    if normalise is None and preprocess is not None:
-        normalise = "none"
-    if normalise is not None:
-        normalisations: tuple[str, ...] = (Preparation(normalise=normalise.lower()).normalise,)
-    else:
-        normalisations = choosing.FOR_IMAGES if has_images else choosing.FOR_SPECTRA
-    if classifier is None and not (methods or settings or has_images):
-        return [
-            Recipe(Candidate.of("none"), normalisations, share, True, steps) for share in shares
-        ]
-    candidates = [
-        Candidate.of(method, "svm" if classifier is None else classifier, has_positions=has_images)
-        for method in methods or [IMAGE_METHOD if has_images else "lda"]
-    ]
-    unknown = settings.keys() - {key for each in candidates for key in each.parameters}
-    recipes = []
-    for candidate in candidates:
-        own = {key: settings[key] for key in settings if key in {*candidate.parameters, *unknown}}
-        for share in shares:
-            chosen = candidate.with_settings(own)
-            for each in chosen.estimators:
-                if hasattr(each, "allowed"):
-                    check_parameters(each.get_params(deep=False), each.allowed)
-            lifts_cap = share is not None and "max_class_size" not in own
-            if lifts_cap and hasattr(chosen.classifier, "max_class_size"):
-                chosen.classifier.max_class_size = None  # or a larger share would change nothing
-            if _needs_positions(chosen.method) and not has_images:
-                raise CubefoldError(
-                    f"{name_of(chosen.method)} looks at each pixel's surroundings, and point "
-                    "spectra have none. Name a spectral method, such as lda."
-                )
-            recipes.append(Recipe(chosen, normalisations, share, steps=steps))
-    return recipes
-
-
-def _needs_positions(method: Any) -> bool:
-    return any(getattr(part, "needs_positions", False) for part in parts_of(method))
+OTHER_TISSUE = "other tissue"
 
 
 def gather(
@@ -140,6 +50,8 @@ class TrainingSet:
     samples, counts, labels, patients : one for each training image
         Its sample, how many pixels it gives, its diagnosis from 1, and its patient from 0.
     preparation : the cohort's bands and the recipe's steps
+    batches : a number for each patient's batch
+    same_lamp : whether the user vouches that no image's lamp differs
     """
 
     recipe: Recipe
@@ -149,7 +61,10 @@ class TrainingSet:
     patients: np.ndarray
     diagnoses: list[str]
     preparation: Preparation
-    threshold: float
+    batches: np.ndarray
+    confounding: str
+    rule: Rule
+    same_lamp: bool
     random_state: int
     device: str
 
@@ -159,7 +74,8 @@ class TrainingSet:
         found: Check,
         recipe: Recipe,
         train: Sequence[str],
-        threshold: float,
+        rule: Rule,
+        same_lamp: bool,
         random_state: int,
         device: str,
     ) -> TrainingSet:
@@ -175,7 +91,10 @@ class TrainingSet:
             np.array([train.index(owner) for owner in owners]),
             diagnoses,
             found.preparation(recipe.steps),
-            threshold,
+            found.batchings[0].numbers([*train]) if found.batchings else np.zeros(len(train), int),
+            found.confounding,
+            rule,
+            same_lamp,
             random_state,
             device,
         )
@@ -189,7 +108,7 @@ class TrainingSet:
             self.recipe.identity,
             regions,
             plain,
-            self.threshold,
+            [self.batches, self.confounding, *self.rule, self.same_lamp],
             self.random_state,
             self.device,
         ]
@@ -198,20 +117,22 @@ class TrainingSet:
         recipe, plain = self.recipe, self.preparation.plain
         pixels, images = self._pixels()
         labels, patients = self.labels[images], self.patients[images]
-        normalise, candidate = recipe.normalisations[0], recipe.candidate
-        if recipe.chooses_classifier or len(recipe.normalisations) > 1:
-            spectra = {
-                name: np.asarray(_normalised(pixels, name)) for name in recipe.normalisations
-            }
-            # A named method takes the normalisation that suits the first of the usual classifiers.
-            among = choosing.CLASSIFIERS[: None if recipe.chooses_classifier else 1]
-            normalise, chosen = choosing.choose(spectra, labels, patients, among, self.random_state)
-            if recipe.chooses_classifier:
-                candidate = replace(candidate, classifier=chosen)
-        names = dict(enumerate(self.diagnoses, start=1))
-        dataset = Dataset(_normalised(pixels, normalise), labels, patients, names)
-        trained = train(dataset, candidate, random_state=self.random_state, device=self.device)
+        independent = np.bincount(self.patients, [each.region.independent for each in self.samples])
+        validation = choosing.Validation(
+            pixels, labels, patients, independent, self.batches, self.random_state, self.device
+        )
+        option = self._choose(validation)
+        normalise, pixels = option.normalise, validation.normalised(option.normalise)
+        targets = validation.targets(option, np.ones(len(labels), bool))
+        names = dict(enumerate([*self.diagnoses, OTHER_TISSUE][: targets.max()], start=1))
+        dataset = Dataset(pixels, targets, patients, names)[targets != 0]
+        trained = train(
+            dataset, option.candidate, random_state=self.random_state, device=self.device
+        )
         model = trained.model()
+        calibration = None
+        if recipe.calibrates and validation.folds:
+            calibration = validation.calibration(option)
 
         learned = pixels.scenes[0].preparation.emsc_reference
         preparation = self.preparation.replace(normalise=normalise, emsc_reference=learned)
@@ -224,7 +145,7 @@ class TrainingSet:
             unit=usual.outline.unit,
             raman=usual.outline.raman,
             preparation=preparation,
-            calibrated=bool(usual.entry.references),
+            calibrated=bool(usual.entry.references) or usual.lamp is not None,
             flat_classes=(),
             band_names=getattr(usual.entry.spectra, "band_names", None),
         )
@@ -234,14 +155,46 @@ class TrainingSet:
         for patient, sample in zip(self.patients, self.samples, strict=True):
             looks[patient].append(Appearance.of(sample.prepared(plain)))
         diagnoses = self.labels[np.unique(self.patients, return_index=True)[1]]
+        has_white = usual.lamp is not None or "white" in usual.entry.references
+        alike: set[int] = set()
+        is_image = usual.entry.spectra is None
+        if is_image and is_lamp_lit(intake) and not (has_white or self.same_lamp):
+            alike = lamp_like(trained, pixels, labels, self._mean_spectra())
         return CohortModel(
             model,
             NoveltyDetector.learn(looks, diagnoses, normalised=preparation.removes_gain),
-            self.threshold,
+            self.rule.threshold,
             usual.entry.references,
             tuple(np.bincount(diagnoses)[1:].tolist()),
             len(pixels),
-            ShiftCheck.learn(looks, diagnoses),
+            # A small lesion hardly shows in the mean spectrum, which is all that this looks at.
+            None if option.focal else ShiftCheck.learn(looks, diagnoses),
+            calibration=calibration,
+            min_probability=None if calibration is None else self.rule.min_probability,
+            glass=usual.lamp is not None,
+            lamp_like=tuple(names[label] for label in sorted(alike)),
+            focal=option.focal,
+            region=usual.entry.region_class,
+            confounding=self.confounding,
+        )
+
+    def _choose(self, validation: choosing.Validation) -> choosing.Option:
+        recipe = self.recipe
+        if not (recipe.chooses and validation.folds):
+            # A named method takes the normalisation that suits a linear discriminant.
+            option = validation.choose(choosing.LINEAR, recipe.normalisations)
+            focal = option.focal and recipe.calibrates
+            return replace(option, candidate=recipe.candidate, focal=focal)
+        first, *rivals = choosing.USUAL
+        if self.samples[0].region.entry.spectra is None:
+            first, *rivals = choosing.LINEAR, choosing.CURVED, recipe.candidate
+        return validation.choose(first, recipe.normalisations, rivals)
+
+    def _mean_spectra(self) -> np.ndarray:
+        """Of each diagnosis, in all the stored bands."""
+        means = np.array([np.nan_to_num(each.spectra).mean(axis=0) for each in self.samples])
+        return np.array(
+            [means[self.labels == label].mean(axis=0) for label in np.unique(self.labels)]
         )
 
     def _pixels(self) -> tuple[Pixels, np.ndarray]:
@@ -258,9 +211,3 @@ class TrainingSet:
         pixels = with_learned_steps(pixels, pixels)
         pixels = pixels[pixels.have_data()]
         return pixels, pixels.scene_index
-
-
-def _normalised(pixels: Pixels, normalise: str) -> Pixels:
-    return prepared(
-        pixels, [scene.preparation.replace(normalise=normalise) for scene in pixels.scenes]
-    )

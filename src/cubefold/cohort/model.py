@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cubefold.cohort.novelty import NoveltyDetector
+from cubefold.cohort.probability import Calibration
 from cubefold.cohort.shift_check import ShiftCheck
 from cubefold.errors import CubefoldError
 from cubefold.io.atomic import PathLike
@@ -29,16 +30,25 @@ class CohortModel:
     ----------
     model : Model
         Classifies pixels. Its classes are 1, 2, …, and their names are the diagnoses.
+        A further class is tissue that bears none of them.
     familiarity : NoveltyDetector
         Tells a sample that is unlike the training data.
     threshold : float
-        The share of a patient's pixels that must agree for a call.
+        The share of a patient's pixels that must agree under the paper's rule.
     references : tuple
         Which of "white" and "dark" each image was calibrated with. The frames are not stored.
     n_patients : how many of each diagnosis it learned from
     n_pixels : how many pixels it was given
     second_opinion : ShiftCheck or None
         Tells a sample that could have another diagnosis. Files of the first release have none.
+    calibration : Calibration or None
+        Turns votes into probabilities. There is none if no patient could be held out.
+    min_probability : what a call needs; None if the paper's rule gives the calls
+    glass : whether each image's bare glass is its white reference
+    lamp_like : the diagnoses that differ mainly as lamps do, which are never called
+    focal : whether it learned from lesions alone
+    region : the class of the masks that is the region; empty for all that is marked
+    confounding : why the batch gave the diagnosis away in training, if it did
     assumptions : whatever was assumed about the training data; not saved, as it names files
     """
 
@@ -49,19 +59,28 @@ class CohortModel:
     n_patients: tuple[int, ...]
     n_pixels: int
     second_opinion: ShiftCheck | None = None
+    calibration: Calibration | None = None
+    min_probability: float | None = None
+    glass: bool = False
+    lamp_like: tuple[str, ...] = ()
+    focal: bool = False
+    region: str = ""
+    confounding: str = ""
     files: tuple[Path, ...] = field(default=(), compare=False)
     assumptions: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def diagnoses(self) -> list[str]:
-        return [self.model.names[value] for value in self.model.classes]
+        return [self.model.names[value] for value in self.model.classes[: len(self.n_patients)]]
 
     @property
     def recipe(self) -> str:
         """The preprocessing, the method and the classifier, in a few words."""
         steps = *self.model.intake.preparation.all_steps, self.model.method, self.model.classifier
         text = " + ".join(step for step in steps if step != "none")
-        return text.replace("LinearDiscriminant", "linear discriminant")
+        return (
+            text.replace("LinearDiscriminant", "linear discriminant") + " on lesions" * self.focal
+        )
 
     @property
     def summary(self) -> str:

@@ -27,16 +27,20 @@ ASSUMED_PATIENTS = 2
 ENOUGH_PATIENTS = 4
 """Fewer do not show in which directions patients vary."""
 
-FINEST_PATTERN = 0.004
+FINEST_PATTERN = 0.0005
 """No direction is taken to vary by less than this share of the spectrum."""
+
+PIXEL_SHARE = 0.1
+"""Patients are taken to vary as their pixels do too, by this share of the variance. With more,
+the noise of single pixels would hide the band of a disease that the model never saw."""
 
 MOST_LEFT_OUT = 40
 
 
-def merge_bands(spectra: np.ndarray) -> np.ndarray:
-    """Average neighbouring bands until at most ``MOST_BANDS`` remain, which bounds the cost."""
+def merge_bands(spectra: np.ndarray, most: int = MOST_BANDS) -> np.ndarray:
+    """Average neighbouring bands until at most ``most`` remain, which bounds the cost."""
     count = spectra.shape[1]
-    starts = np.arange(0, count, -(-count // MOST_BANDS))
+    starts = np.arange(0, count, -(-count // most))
     return np.add.reduceat(spectra, starts, 1, np.float64) / np.diff(starts, append=count)
 
 
@@ -113,7 +117,9 @@ class NoveltyDetector:
             if len(patients) >= ENOUGH_PATIENTS:
                 between = np.cov(shapes[kept].T, bias=True)
                 floor = FINEST_PATTERN**2 * np.eye(len(within))
-                whitening = np.linalg.inv(np.linalg.cholesky(between + within + floor))
+                whitening = np.linalg.inv(
+                    np.linalg.cholesky(between + PIXEL_SHARE * within + floor)
+                )
             centres = (
                 np.array([each[own].mean(axis=0) for own in members]) for each in (levels, shapes)
             )

@@ -1,14 +1,36 @@
-"""From classified pixels to a call for each patient, and how good those calls are."""
+"""From classified pixels to a call for each patient."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from cubefold.evaluation.metrics import Accuracy
+from cubefold.cohort.probability import MIN_PROBABILITY, needed
+from cubefold.cohort.shares import as_share
+from cubefold.errors import CubefoldError
 
 UNDECIDED = "undecided"
+THRESHOLD = 0.85
+
+
+class Rule(NamedTuple):
+    """What a call needs: a probability or, if that is None, the paper's share of the pixels."""
+
+    threshold: float = THRESHOLD
+    min_probability: float | None = MIN_PROBABILITY
+
+    def given(self, threshold: float | str | None, min_probability: float | str | None) -> "Rule":
+        """With whichever of the two the user gave."""
+        if threshold is not None and min_probability is not None:
+            raise CubefoldError(
+                "threshold asks for the paper's rule, and min_probability for a probability. "
+                "Leave one of them out."
+            )
+        if threshold is not None:
+            return Rule(as_share(threshold, "threshold"), None)
+        if min_probability is not None:
+            return Rule(self.threshold, as_share(min_probability, "min_probability"))
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +48,7 @@ class Image:
     picture, classes : arrays of shape (rows, columns, 3) and (rows, columns)
         The region's surroundings in false colour, and its map. Both may be thinned.
     caveat : why it could have another diagnosis than its leading one, if it could
+    independent : how many independent spectra its region holds
     """
 
     name: str
@@ -37,6 +60,7 @@ class Image:
     picture: np.ndarray | None = None
     classes: np.ndarray | None = None
     caveat: str = ""
+    independent: int = 0
 
     @property
     def n_pixels(self) -> int:
@@ -66,13 +90,21 @@ class Patient:
     ----------
     patient : the ID
     diagnosis : that of the table; empty if it gives none
-    threshold : the share of pixels that must agree
+    threshold : the share of pixels that must agree under the paper's rule
+    probabilities : of each diagnosis; empty if the model is not calibrated
+    min_probability : what a call needs; None if the paper's rule gives the call
+    lamp_like : the diagnoses that the model cannot tell from a change of lamp
+    lesion : another diagnosis than the likeliest, if its votes are too many to be errors
     """
 
     patient: str
     diagnosis: str
     images: tuple[Image, ...]
     threshold: float
+    probabilities: dict[str, float] = field(default_factory=dict)
+    min_probability: float | None = None
+    lamp_like: tuple[str, ...] = ()
+    lesion: str = ""
 
     @property
     def pooled(self) -> Image:
@@ -80,7 +112,8 @@ class Patient:
         images, names = self.images, self.images[0].votes
         votes = {name: sum(each.votes[name] for each in images) for name in names}
         evidence = {name: sum(each.evidence.get(name, 0) for each in images) for name in names}
-        return Image("", votes, evidence)
+        independent = min(sum(each.independent for each in images), sum(votes.values()))
+        return Image("", votes, evidence, independent=independent)
 
     @property
     def leading(self) -> str:
@@ -93,24 +126,91 @@ class Patient:
         return self.pooled.share_of(self.leading)
 
     @property
+    def spectrum(self) -> np.ndarray | None:
+        """The mean of the images' mean spectra."""
+        own = [image.spectrum for image in self.images if image.spectrum is not None]
+        return np.mean(own, axis=0) if own else None
+
+    @property
+    def likeliest(self) -> str:
+        """The diagnosis with the highest probability; without probabilities, the leading one."""
+        return max(self.probabilities, key=self.probabilities.__getitem__, default=self.leading)
+
+    @property
+    def probability(self) -> float | None:
+        """That of the likeliest diagnosis."""
+        return self.probabilities.get(self.likeliest)
+
+    def score(self, diagnosis: str) -> float:
+        """Its probability; without probabilities, its share of the pixels."""
+        share = np.nan_to_num(self.pooled.share_of(diagnosis))
+        return self.probabilities.get(diagnosis, float(share))
+
+    @property
+    def agreement_call(self) -> str:
+        """What the paper's rule alone says, with none of our checks."""
+        return UNDECIDED if self._dissent else self.leading
+
+    @property
     def reason(self) -> str:
         """Why there is no call; empty if there is one."""
-        return self._fault or self._dissent or self._caveat
+        return self._obstacle[1]
 
     @property
     def cause(self) -> str:
         """The reason, in a few words."""
-        if any(image.error for image in self.images):
-            return "unusable sample"
-        if self._fault:
-            return "unlike the training data"
-        if self._dissent:
-            return "too few agree"
-        return "could be another diagnosis" if self._caveat else ""
+        return self._obstacle[0]
 
     @property
     def call(self) -> str:
-        return UNDECIDED if self.reason else self.leading
+        return UNDECIDED if self.reason else self._favoured
+
+    @property
+    def _favoured(self) -> str:
+        return self.leading if self.min_probability is None else self.likeliest
+
+    @property
+    def _obstacle(self) -> tuple[str, str]:
+        unusable = any(image.error for image in self.images)
+        by_share = self.min_probability is None
+        obstacles = {
+            "unusable sample" if unusable else "unlike the training data": self._fault,
+            "could be the lamp": self._lamp,
+            "too few agree": self._dissent if by_share or not self.probabilities else "",
+            "not sure enough": self._unsure,
+            "could be a small lesion": "" if by_share else self._lesion,
+            "could be another diagnosis": self._caveat,
+        }
+        return next((each for each in obstacles.items() if each[1]), ("", ""))
+
+    @property
+    def _lamp(self) -> str:
+        if self._favoured not in self.lamp_like:
+            return ""
+        return (
+            f"{' and '.join(self.lamp_like)} differ mainly as lamps do, and there is no white "
+            "reference or bare glass. Fit with either, or with --same-lamp if the lamp cannot vary."
+        )
+
+    @property
+    def _lesion(self) -> str:
+        return self.lesion and (
+            f"{self.pooled.share_of(self.lesion):.0%} of the votes are for {self.lesion}, far more "
+            f"than in any training patient with {self.likeliest}. It could be a small lesion."
+        )
+
+    @property
+    def _unsure(self) -> str:
+        if self.min_probability is None or self.probability is None:
+            return ""
+        count = self.pooled.independent
+        if self.probability >= (bar := needed(self.min_probability, count)):
+            return ""
+        spectra = "a single spectrum" if count == 1 else f"{count} independent spectra"
+        return (
+            f"{self.likeliest} is likeliest, at {np.floor(100 * self.probability):g}%, and a call "
+            f"from {spectra} needs {np.ceil(100 * bar - 1e-9):g}%."
+        )
 
     @property
     def _fault(self) -> str:
@@ -124,6 +224,8 @@ class Patient:
     @property
     def _dissent(self) -> str:
         votes = list(self.pooled.votes.values())
+        if not any(votes):
+            return "No pixel bears any of the diagnoses."
         if self.share < self.threshold - 1e-12:
             # Rounded down, so that 84.99% never reads as the 85% that it missed.
             share = np.floor(1000 * self.share + 1e-9) / 10
@@ -136,70 +238,6 @@ class Patient:
         leading = self.leading
         agreeing = (image for image in self.images if image.leading == leading)
         shaky = {image: image.votes[leading] for image in agreeing if image.caveat}
-        if 2 * sum(shaky.values()) <= self.pooled.votes[leading]:
+        if 2 * sum(shaky.values()) <= self.pooled.votes.get(leading, 0):
             return ""
         return f"The pixels point to {leading}, but {max(shaky, key=shaky.__getitem__).caveat}."
-
-
-def proportion(hits: int, total: int) -> dict[str, Any]:
-    """A share from 0 to 1, with the exact (Clopper–Pearson) 95% interval."""
-    from scipy.special import betaincinv
-
-    low = betaincinv(hits, total - hits + 1, 0.025) if hits else 0
-    high = betaincinv(hits + 1, total - hits, 0.975) if hits < total else 1
-    value = hits / total if total else None
-    return {"value": value, "low": float(low), "high": float(high), "count": hits, "of": total}
-
-
-def score_patients(patients: Sequence[Patient], diagnoses: Sequence[str]) -> dict[str, Any]:
-    """Results by patient, by image and by pixel, as plain values.
-
-    An undecided patient counts against both the sensitivity and the specificity.
-    """
-    truth = np.array([patient.diagnosis for patient in patients])
-    calls = np.array([patient.call for patient in patients])
-    decided = calls != UNDECIDED
-    confusion = np.zeros((len(diagnoses), len(diagnoses)), np.int64)
-    for patient in patients:
-        confusion[diagnoses.index(patient.diagnosis)] += [*patient.pooled.votes.values()]
-    pixels = Accuracy(np.arange(len(diagnoses)), confusion)
-    images = [(image, patient) for patient in patients for image in patient.images]
-
-    def share(hits: np.ndarray) -> dict[str, Any]:
-        return proportion(int(hits.sum()), len(hits))
-
-    return {
-        "n_tested": len(patients),
-        "right": int((calls == truth).sum()),
-        "wrong": int((decided & (calls != truth)).sum()),
-        "undecided": int((~decided).sum()),
-        "unlike_training": sum(any(image.doubt for image in each.images) for each in patients),
-        "leading_right": sum(patient.leading == patient.diagnosis for patient in patients),
-        "accuracy": share(calls == truth),
-        "sensitivity": {name: share(calls[truth == name] == name) for name in diagnoses},
-        "specificity": {
-            name: share((decided & (calls != name))[truth != name]) for name in diagnoses
-        },
-        "calls": {
-            name: {
-                call: int((calls[truth == name] == call).sum()) for call in (*diagnoses, UNDECIDED)
-            }
-            for name in diagnoses
-        },
-        "images": {
-            "n_tested": len(images),
-            "leading_right": sum(image.leading == patient.diagnosis for image, patient in images),
-        },
-        "pixels": {
-            "n_tested": int(confusion.sum()),
-            "oa": pixels.overall,
-            "aa": pixels.average,
-            "kappa": _or_none(pixels.kappa),
-            "per_class": dict(zip(diagnoses, map(_or_none, pixels.per_class), strict=True)),
-            "confusion": confusion.tolist(),
-        },
-    }
-
-
-def _or_none(value: float) -> float | None:
-    return None if np.isnan(value) else float(value)

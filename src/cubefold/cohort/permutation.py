@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -64,7 +64,11 @@ def left_out_scores(patients: Sequence[np.ndarray]) -> Scores:
 
 
 def permutation_test(
-    models: Sequence[Scores], labels: np.ndarray, count: int, rng: np.random.Generator
+    models: Sequence[Scores],
+    labels: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
+    strata: np.ndarray | None = None,
 ) -> Permutation:
     """Score ``count`` shuffles of the labels, or every arrangement if there are no more.
 
@@ -72,12 +76,20 @@ def permutation_test(
     Of several ``models`` each arrangement takes its best, so that choosing is part of the test.
     The true labels, which count from 0, go through the very same steps as the shuffled ones; so
     the test is valid although leaving one out scores below chance where there is no signal.
+    Labels are exchanged only within ``strata``, such as batches.
     """
     sizes = np.bincount(labels)
-    exact = math.factorial(len(labels)) // math.prod(map(math.factorial, sizes)) <= count + 1
-    others = (
-        [*_arrangements(labels)] if exact else rng.permuted(np.tile(labels, (count, 1)), axis=1)
-    )
+    strata = np.zeros_like(labels) if strata is None else strata
+    groups = [np.flatnonzero(strata == each) for each in np.unique(strata)]
+    total = math.prod(_count_arrangements(labels[group]) for group in groups)
+    exact = total <= count + 1
+    others = np.tile(labels, (total if exact else count, 1))
+    if exact:
+        ways = product(*(_arrangements(labels[group]) for group in groups))
+        others[:, np.concatenate(groups)] = [np.concatenate(way) for way in ways]
+    else:
+        for group in groups:
+            others[:, group] = rng.permuted(others[:, group], axis=1)
     arranged = np.vstack([labels, others])
     statistics = np.empty(len(arranged))
     for block in blocks(len(arranged), 64 * len(labels) * len(sizes)):
@@ -89,6 +101,10 @@ def permutation_test(
     tried = statistics[1:] if exact else statistics
     p, smallest = (float((tried >= bar - 1e-12).mean()) for bar in (statistics[0], tried.max()))
     return Permutation(p, smallest, len(tried), exact)
+
+
+def _count_arrangements(labels: np.ndarray) -> int:
+    return math.factorial(len(labels)) // math.prod(map(math.factorial, np.bincount(labels)))
 
 
 def _arrangements(labels: np.ndarray) -> Iterator[np.ndarray]:

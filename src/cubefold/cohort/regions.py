@@ -11,17 +11,25 @@ import numpy as np
 
 from cubefold.arrays.blocks import blocks
 from cubefold.arrays.order import evenly, order_by_value
+from cubefold.cohort.glass import Glass
 from cubefold.cohort.table import Entry
+from cubefold.data.labels import Labels
 from cubefold.data.nodata import HUGE
 from cubefold.data.pixels import Pixels, mirrored
 from cubefold.data.preparation import Preparation
 from cubefold.data.scene import Scene, reference_frame
 from cubefold.errors import CubefoldError
+from cubefold.io.class_names import fold_name
 from cubefold.io.dataset import Reading
+from cubefold.io.labels import open_labels
 from cubefold.io.scenes import open_reference, open_scene
+from cubefold.messages import notice
 
 SAMPLE_SIZE = 400
 """How many of a region's spectra its mean, scatter and saturation are judged by."""
+
+PATCH = 4
+"""Neighbouring pixels vouch for each other, so a square of this side counts as one spectrum."""
 
 
 class RegionScene(Scene):
@@ -50,13 +58,15 @@ class RegionScene(Scene):
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """An entry whose headers and mask have been read, and none of its cube.
+    """An entry whose headers and mask have been read, and of its cube only the glass.
 
     Attributes
     ----------
     positions : the flat index of each of its pixels
     outline : a scene with the image's shape, bands and name, and no values
     files : all that it depends on
+    independent : how many independent spectra it holds
+    lamp : the spectrum of its bare glass, if that is its white reference
     folder : where the entry's paths start from, as a worker has a working folder of its own
     """
 
@@ -65,20 +75,18 @@ class Region:
     positions: np.ndarray
     outline: Scene
     files: tuple[Path, ...]
+    independent: int
+    lamp: np.ndarray | None = None
     folder: Path = field(default_factory=Path.cwd)
 
     @classmethod
-    def open(cls, entry: Entry, reading: Reading) -> Region:
+    def open(cls, entry: Entry, reading: Reading, use_glass: bool = False) -> Region:
         """Raise one error for all that is wrong with the entry's files, a line for each."""
         if entry.spectra is not None:
             order = order_by_value(np.nan_to_num(entry.spectra.values))
             outline = entry.spectra.as_scene().with_preparation(Preparation())
-            return cls(entry, reading, order, outline, entry.spectra.files)
-        faults = [
-            f"The {key} is missing. Name its file."
-            for key in ("image", "mask")
-            if key not in entry.paths
-        ]
+            return cls(entry, reading, order, outline, entry.spectra.files, len(order))
+        faults = [] if "image" in entry.paths else ["The image is missing. Name its file."]
         opened: dict[str, Any] = {}
         for key, path in entry.paths.items():
             try:
@@ -87,13 +95,15 @@ class Region:
                 elif key != "mask":
                     opened[key] = open_reference(path, key, axes=reading.axes)
                 elif "image" in opened:
-                    opened[key] = reading.mask(path, opened["image"])
+                    opened[key] = _mask(path, opened["image"], entry.region_class, reading)
                 elif not path.is_file():
                     raise CubefoldError(f"There is no file {path}. Check its name and folder.")
             except (CubefoldError, OSError) as error:
                 faults.append(" ".join(str(error).split("\n")))
         if "mask" in opened and not opened["mask"].values.any():
             faults.append(f"The mask {entry.paths['mask']} is empty. Paint the region on it.")
+        if entry.region_class and "mask" not in entry.paths:
+            faults.append(f"The mask is missing, so there is no class {entry.region_class!r}.")
         if faults:
             raise CubefoldError("\n".join(faults))
         scene = opened["image"]
@@ -111,9 +121,23 @@ class Region:
             files=scene.files,
             find_fills=False,
         )
-        positions = np.flatnonzero(opened["mask"].values).astype(np.uint32)
+        use_glass &= "white" not in entry.paths
+        glass = Glass.find(scene) if use_glass or "mask" not in opened else None
+        if "mask" in opened:
+            positions = np.flatnonzero(opened["mask"].values)
+        elif glass is None:
+            notice(f"{entry.name} has no mask and shows no bare glass, so all of it is the region.")
+            positions = np.arange(scene.size[0] * scene.size[1])
+        else:
+            notice(f"{entry.name} has no mask, so the region is all that is not bare glass.")
+            positions = glass.tissue(scene)
+        lamp = None
+        if use_glass and glass is not None and saturation(glass.places).any(axis=1).mean() < 0.05:
+            lamp = glass.lamp
+        rows, columns = np.divmod(positions, scene.shape[1])
+        patches = np.count_nonzero(np.bincount(rows // PATCH * scene.shape[1] + columns // PATCH))
         files = tuple(path for each in opened.values() for path in each.files)
-        return cls(entry, reading, positions, outline, files)
+        return cls(entry, reading, positions.astype(np.uint32), outline, files, int(patches), lamp)
 
     @property
     def identity(self) -> Any:
@@ -122,7 +146,13 @@ class Region:
             return [self.entry.spectra.values, self.entry.spectra.wavelengths]
         stats = [(str(path.resolve()), path.stat()) for path in self.files]
         stamps = [[name, at.st_size, at.st_mtime_ns, at.st_ctime_ns] for name, at in stats]
-        return [stamps, repr(self.reading), self.entry.references]
+        return [
+            stamps,
+            repr(self.reading),
+            self.entry.references,
+            self.entry.region_class,
+            self.lamp is None,
+        ]
 
     def scene(self) -> RegionScene:
         """The calibrated cube, opened anew so that nothing unpacked outlives its use."""
@@ -136,6 +166,8 @@ class Region:
             for role, path in self.entry.paths.items()
             if role in self.entry.references
         }
+        if self.lamp is not None:
+            frames["white"] = self.lamp[None, None]
         lines: dict[str, Any] = {role: frame[len(frame) // 2] for role, frame in frames.items()}
         Preparation(**lines).check_references(scene.name)
         return RegionScene(scene.with_preparation(Preparation(**frames)), self.positions)
@@ -146,6 +178,18 @@ class Region:
     def sample(self, scene: Scene) -> Pixels:
         """Pixels from all over the region."""
         return self.pixels(scene, evenly(len(self.positions), SAMPLE_SIZE))
+
+
+def _mask(path: Path, scene: Scene, name: str, reading: Reading) -> Labels:
+    """All that is marked, or the class of this name."""
+    if not name:
+        return reading.mask(path, scene)
+    labels = open_labels(path, scene, encoding=reading.encoding)
+    values = [value for value, own in labels.names.items() if fold_name(own) == fold_name(name)]
+    if not values:
+        known = ", ".join(map(repr, labels.names.values())) or "no named classes"
+        raise CubefoldError(f"{path} has no class {name!r}; it has {known}. Check --region.")
+    return Labels(np.isin(labels.values, values), files=labels.files)
 
 
 def _every_band(path: Path, reading: Reading) -> Scene:

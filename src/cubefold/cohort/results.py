@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from cubefold.cohort.checking import Check
-from cubefold.cohort.patients import Image, Patient
-from cubefold.cohort.report import findings, write_report
+from cubefold.cohort.model import CohortModel
+from cubefold.cohort.patients import Image, Patient, Rule
+from cubefold.cohort.report import write_report
+from cubefold.cohort.wording import findings, probability_text
 from cubefold.io.atomic import PathLike
 from cubefold.io.outputs import Output
 from cubefold.io.table_writer import write_table
@@ -31,8 +33,8 @@ class Result:
     ----------
     summary : what ``summary.json`` holds
     patients : list of Patient
-        Each has ``patient``, ``diagnosis``, ``leading``, ``share``, ``call``, ``reason`` and
-        ``images``.
+        Each has ``patient``, ``diagnosis``, ``leading``, ``share``, ``call``, ``reason``,
+        ``likeliest``, ``probability``, ``probabilities``, ``agreement_call`` and ``images``.
     wavelengths : of the bands that were used, if known
     inputs : the files that were read
     folder : where it was written, if it was
@@ -63,12 +65,33 @@ class Result:
         if output is None:
             return self
         patients, images, summary, report = files.check_folder(output, FILES)
-        counts = ["pixels", *(f"pixels {name}" for name in self.summary["diagnoses"])]
+        names = self.summary["diagnoses"]
+        counts = ["pixels", *(f"pixels {name}" for name in names)]
         write_table(
             patients,
-            ["patient", "diagnosis", "leading", "share", "call", "reason", *counts],
+            [
+                "patient",
+                "diagnosis",
+                "leading",
+                "share",
+                "call",
+                "reason",
+                *counts,
+                "agreement_call",
+                *(f"probability {name}" for name in names),
+            ],
             (
-                [*_verdict(each, each.pooled), each.call, each.reason, *_counts(each.pooled)]
+                [
+                    *_verdict(each, each.pooled),
+                    each.call,
+                    each.reason,
+                    *_counts(each.pooled),
+                    each.agreement_call,
+                    *(
+                        round(each.probabilities[name], 4) if each.probabilities else ""
+                        for name in names
+                    ),
+                ]
                 for each in self.patients
             ),
             files,
@@ -96,7 +119,13 @@ class Result:
                 lines.append(f"  {each.patient}: {each.call}. {each.reason}")
             elif not evaluated or each.call != each.diagnosis:
                 truth = f", but the diagnosis is {each.diagnosis}" * evaluated
-                lines.append(f"  {each.patient}: {each.call} ({each.share:.1%} agree){truth}")
+                sure = (
+                    f"probability {probability_text(each.probability)}; "
+                    if each.probability
+                    else ""
+                )
+                agree = f"{each.pooled.share_of(each.call):.1%} of {each.pooled.n_pixels:,} agree"
+                lines.append(f"  {each.patient}: {each.call} ({sure}{agree}){truth}")
         if self.folder is not None:
             lines.append(f"Wrote {self.folder / FILES[-1]}, with {', '.join(FILES[:-1])}.")
         return "\n".join(lines)
@@ -111,7 +140,9 @@ def check_folder(output: PathLike | None, files: Output) -> None:
         files.check_folder(output, FILES)
 
 
-def describe_cohort(found: Check, diagnoses: Sequence[str], threshold: float) -> dict[str, Any]:
+def describe_cohort(
+    found: Check, diagnoses: Sequence[str], rule: Rule, models: Sequence[CohortModel]
+) -> dict[str, Any]:
     """What the summaries of both jobs begin with."""
     cohort = found.cohort
     return {
@@ -120,7 +151,13 @@ def describe_cohort(found: Check, diagnoses: Sequence[str], threshold: float) ->
         "n_patients": len(cohort.patients),
         "n_images": len(cohort.entries) if cohort.has_images else 0,
         "diagnoses": list(diagnoses),
-        "threshold": threshold,
+        "threshold": rule.threshold,
+        "min_probability": rule.min_probability
+        if any(each.calibration for each in models)
+        else None,
+        "fewest_trained": min(min(each.n_patients) for each in models),
+        "glass": models[0].glass,
+        "confounding": models[0].confounding,
         "warnings": found.warnings,
     }
 

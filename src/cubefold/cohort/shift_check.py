@@ -94,7 +94,9 @@ class ShiftCheck:
         quirks = contrasts * (variances / np.maximum(observed, variances)) @ directions.T
         return cls(levels, shapes, quirks, variation * (1 + np.mean(1 / sizes)) + floor, sizes)
 
-    def caveat(self, sample: Appearance, leading: int, names: Sequence[str]) -> str:
+    def caveat(
+        self, sample: Appearance, leading: int, names: Sequence[str], lamp_lit: bool = True
+    ) -> str:
         """Which diagnosis the sample could be other than the leading one, if any, and why."""
         scores = self._scores(sample)
         # The classifier's word counts as even odds under a shift, and with one patient of each
@@ -107,7 +109,8 @@ class ShiftCheck:
         leads[leading] = np.inf
         if leads[rival := int(leads.argmin())] >= np.log(ODDS):
             return ""
-        cause = CAUSES[theirs[rival].argmax()]
+        index = int(theirs[rival].argmax())
+        cause = CAUSES[index if lamp_lit or not index else -1]
         return f"the mean spectrum could be that of {names[rival]}, {cause}"
 
     def _scores(self, sample: Appearance) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -36,6 +37,11 @@ COLUMNS = {
     "white": ("white", "white reference", "white ref", "白板"),
     "dark": ("dark", "dark reference", "dark ref", "暗电流"),
 }
+_BATCH = re.compile(
+    "(stain|staining|scan|scanning|acquisition|measurement|collection|imaging|study|reagent)?"
+    "(batch|lot|site|centre|center|hospital|lab|laboratory|day|date|run|session|instrument|device"
+    "|scanner|microscope|spectrometer|camera|operator|批次|批号|医院|日期|仪器)(id|no|nr|number|name)?"
+)
 FEW_COLUMNS = 12
 REFERENCES = ("white", "dark")
 _FILES = ("image", "mask", *REFERENCES)
@@ -70,6 +76,7 @@ class Entry:
     place : where it stands in the table, to begin a message with
     name : the image as the table has it; empty for point spectra
     paths : by "image", "mask", "white" and "dark", as far as they are given
+    region_class : the class of the mask that is the region; empty for all that is marked
     """
 
     patient: str
@@ -77,6 +84,7 @@ class Entry:
     name: str = ""
     paths: dict[str, Path] = field(default_factory=dict)
     spectra: Samples | None = None
+    region_class: str = ""
 
     @property
     def references(self) -> tuple[str, ...]:
@@ -91,6 +99,7 @@ class Cohort:
     ----------
     diagnosis, role : by patient, in the order of their IDs; empty text where there is none
     problems : those that the table shows by itself
+    batches : by column and patient, the batches that the patient's rows name
     """
 
     path: Path
@@ -98,6 +107,7 @@ class Cohort:
     diagnosis: dict[str, str]
     role: dict[str, str]
     problems: list[Problem]
+    batches: dict[str, dict[str, frozenset[str]]] = field(default_factory=dict)
 
     @property
     def patients(self) -> list[str]:
@@ -119,11 +129,14 @@ class Cohort:
             {patient: self.diagnosis[patient] for patient in patients},
             {patient: self.role[patient] for patient in patients},
             self.problems,
+            self.batches,
         )
 
 
 @one_notice_of_each_kind()
-def read_cohort(path: PathLike, labelled: bool = True, *, encoding: str | None = None) -> Cohort:
+def read_cohort(
+    path: PathLike, labelled: bool = True, *, encoding: str | None = None, region: str | None = None
+) -> Cohort:
     """Read a table of images or of point spectra, or a folder of spectrum files.
 
     If not ``labelled``, it needs no diagnoses.
@@ -137,7 +150,7 @@ def read_cohort(path: PathLike, labelled: bool = True, *, encoding: str | None =
     # A wide table with only one of the two holds spectra, and says which image they are from.
     named = (found["image"] is not None) + (found["mask"] is not None)
     has_images = named == 2 or (named == 1 and len(table.header) <= FEW_COLUMNS)
-    needed = ["patient", *["diagnosis"] * labelled, *["image", "mask"] * has_images]
+    needed = ["patient", *["diagnosis"] * labelled, *["image"] * has_images]
     if missing := [key for key in needed if found[key] is None]:
         if folder.is_dir():
             raise CubefoldError(
@@ -193,17 +206,29 @@ def read_cohort(path: PathLike, labelled: bool = True, *, encoding: str | None =
         problems.append(Problem(f"{place}: the role {cell!r} is neither train nor test."))
     role = one_each(roles, "role", required=any(roles))
 
+    batch_columns = [
+        at
+        for at, name in enumerate(table.header)
+        if _BATCH.fullmatch(re.sub(r"[\W_]+", "", fold_name(name)))
+    ]
+    batches = {}
+    for at in batch_columns:
+        names = unify_spellings(table.text(at))
+        batches[table.header[at]] = {
+            patient: frozenset(names[row] for row in rows_of[patient]) for patient in order
+        }
+
     if has_images:
         entries = [
-            _image_entry(table, row, patient, {key: cells[key][row] for key in _FILES})
+            _image_entry(table, row, patient, {key: cells[key][row] for key in _FILES}, region)
             for patient in order
             for row in sorted(rows_of[patient], key=lambda row: natural_order(cells["image"][row]))
         ]
     else:
         entries = _spectra_entries(
-            table, found, {each: rows_of[each][0] for each in order}, encoding
+            table, found, batch_columns, {each: rows_of[each][0] for each in order}, encoding
         )
-    return Cohort(table.path, entries, diagnosis, role, problems)
+    return Cohort(table.path, entries, diagnosis, role, problems, batches)
 
 
 def _in_order(names: Iterable[str]) -> list[str]:
@@ -222,24 +247,31 @@ def _diagnoses(cells: list[str], table: Table) -> list[str]:
     ]
 
 
-def _image_entry(table: Table, row: int, patient: str, typed: dict[str, str]) -> Entry:
+def _image_entry(
+    table: Table, row: int, patient: str, typed: dict[str, str], region: str | None
+) -> Entry:
     given = {key: cell for key, cell in typed.items() if cell not in ("", "-", "NA", "N/A")}
     paths = {key: resolve_path(cell, table.path.parent) for key, cell in given.items()}
-    return Entry(patient, f"{table.place(row)} (patient {patient})", typed["image"], paths)
+    place = f"{table.place(row)} (patient {patient})"
+    return Entry(patient, place, typed["image"], paths, region_class=region or "")
 
 
 def _spectra_entries(
-    table: Table, found: dict[str, int | None], first_rows: dict[str, int], encoding: str | None
+    table: Table,
+    found: dict[str, int | None],
+    batch_columns: list[int],
+    first_rows: dict[str, int],
+    encoding: str | None,
 ) -> list[Entry]:
     # Hide the columns that are read here, or they would be reported as unused.
-    rest = table.without([found["diagnosis"], found["role"]])
+    rest = table.without([found["diagnosis"], found["role"], *batch_columns])
     try:
         samples = spectra_from(rest, None, table.header[found["patient"] or 0], encoding=encoding)
     except CubefoldError as error:
         if "no columns of spectra" not in str(error):
             raise
         raise CubefoldError(
-            f"{table.path} has no columns 'image' and 'mask', and none for the bands of point "
+            f"{table.path} has no column 'image', and none for the bands of point "
             f"spectra, such as 450nm, or for their 'file'; its header has {table.list_columns()}. "
             "Add or rename some."
         ) from None
