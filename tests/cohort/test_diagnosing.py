@@ -120,13 +120,14 @@ def test_no_usable_image_still_gives_a_report(model, tmp_path):
     assert "a.hdr" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
-def test_point_spectra_and_roles(tmp_path, model):
+def test_point_spectra_and_roles(tmp_path):
     table = with_roles(simulate(tmp_path, spectra=10), {"SIM01", "SIM02", "SIM05", "SIM06"})
     fitted = cohort.fit(table, threshold=70)
     assert (fitted.n_patients, fitted.threshold) == ((2, 2), 0.7)
     assert cohort.diagnose(fitted, table, n_jobs=1).calls == TRUTH
+    windowed = cohort.fit(simulate(tmp_path / "images", patients=(1, 1)))
     with pytest.raises(cf.CubefoldError, match="holds point spectra"):
-        cohort.diagnose(model, table)
+        cohort.diagnose(windowed, table)
 
 
 def test_the_demo_says_that_it_is_simulated(tmp_path):

@@ -11,6 +11,7 @@ from cubefold.cli import main
 from cubefold.cohort import learning, regions
 from cubefold.cohort.choosing import CURVED, LINEAR, STIFF, Validation
 from cubefold.cohort.protocol import quotas
+from cubefold.data.pixels import Pixels
 from cubefold.runner import runner
 from tests.cohorts import SHAPE, change_cube, read_rows, simulate, with_roles, write_rows
 
@@ -34,7 +35,8 @@ def test_the_command_calls_every_patient_right_and_resumes(tmp_path, monkeypatch
     assert all(row["call"] == row["leading"] == row["diagnosis"] for row in patients)
     assert len(read_rows(tmp_path / "out/images.csv")) == 16
     summary = json.loads((tmp_path / "out/summary.json").read_text())
-    assert summary["models"] == {"unit + tlapslrg + svm": 8}
+    assert summary["models"] == {"unit + linear discriminant": 8}
+    assert summary["runs"][1]["models"] == {"unit + tlapslrg + svm": 8}
     assert summary["permutation_p"] == pytest.approx(2 / 70)
     assert summary["pixels"]["n_tested"] == 16 * 40
     report = (tmp_path / "out/report.html").read_text(encoding="utf-8")
@@ -55,7 +57,8 @@ def test_a_tested_patient_has_no_effect_on_their_model(tmp_path, monkeypatch, ki
     learn = learning.TrainingSet.learn
 
     def keep(training_set):
-        files.append((model := learn(training_set)).identity)
+        model = learn(training_set)
+        files.extend([model.identity] * training_set.recipe.calibrates)
         return model
 
     monkeypatch.setattr(learning.TrainingSet, "learn", keep)
@@ -185,9 +188,15 @@ def test_validation_leaves_the_first_choice_only_for_a_clearly_better_one(rng):
     patients = np.repeat(np.arange(12), 10)
     labels, noise = patients % 2, rng.normal(size=(120, 4))
     shifted, ringed = noise + 4 * labels[:, None], noise * (1 + 9 * labels[:, None])
-    assert choose({"a": shifted, "b": shifted}, labels, patients, CLASSIFIERS, 0)[0] == "a"
-    assert choose({"a": noise, "b": shifted}, labels, patients, CLASSIFIERS, 0)[0] == "b"
-    assert choose({"a": ringed}, labels, patients, CLASSIFIERS, 0)[1] is CLASSIFIERS[-1]
+    rows = np.arange(120)
+
+    def chosen(values):
+        pixels = Pixels((cf.Scene(values[:, None]),), rows, 0 * rows)
+        validation = Validation(pixels, labels + 1, patients, np.full(12, 10), np.zeros(12), 0)
+        return validation.choose(LINEAR, ["none"], [STIFF, CURVED]).candidate
+
+    assert chosen(shifted) is LINEAR
+    assert chosen(ringed) is CURVED
 
 
 @pytest.mark.parametrize(

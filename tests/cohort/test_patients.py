@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
+from sklearn.metrics import roc_auc_score
 
 from cubefold.cohort.patients import Image, Patient
 from cubefold.cohort.permutation import RIDGE, left_out_scores, permutation_test
@@ -35,7 +36,7 @@ def test_a_caveat_holds_a_call_back_if_it_covers_most_agreeing_pixels():
     assert with_shaky(51).cause == "could be another diagnosis"
 
 
-def test_the_undecided_count_against_both_figures():
+def test_the_undecided_count_only_among_all():
     patients = [
         patient("A", (9, 1)),
         patient("A", (6, 4)),
@@ -44,7 +45,11 @@ def test_the_undecided_count_against_both_figures():
     ]
     scores = score_patients(patients, ["A", "B"])
     assert [scores[key] for key in ("right", "wrong", "undecided", "leading_right")] == [2, 1, 1, 3]
-    assert scores["sensitivity"]["A"]["value"] == scores["specificity"]["B"]["value"] == 0.5
+    for rates, expected in ((scores, 1), (scores["among_all"], 0.5)):
+        assert rates["sensitivity"]["A"]["value"] == rates["specificity"]["B"]["value"] == expected
+    assert (scores["ppv"]["A"]["value"], scores["npv"]["A"]["value"]) == (0.5, 1)
+    auc = scores["auc"]["A"]
+    assert auc["low"] < auc["value"] == roc_auc_score([1, 1, 0, 0], [0.9, 0.6, 1, 0]) < auc["high"]
     assert scores["pixels"]["confusion"] == [[15, 5], [10, 10]]
     assert scores["pixels"]["kappa"] == pytest.approx(0.25)
 

@@ -67,6 +67,13 @@ def test_a_cohort_model_with_a_second_opinion_gives_the_calls_that_it_gave_then(
     assert model.second_opinion.n_patients.tolist() == [2, 2]
 
 
+def test_a_calibrated_cohort_model_gives_the_probabilities_that_it_gave_then():
+    model = GOLDEN / "cohort_calibrated.cubefold"
+    patients = cf.cohort.diagnose(model, GOLDEN / "simulated_patients.csv").patients
+    assert [each.call for each in patients] == ["Simulated A", "Simulated B"]
+    assert [each.probability for each in patients] == pytest.approx([0.949, 0.949], abs=1e-3)
+
+
 def test_every_kind_of_part_is_in_a_golden_file():
     for package in map(import_module, ("cubefold.stages", "cubefold.model")):
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):

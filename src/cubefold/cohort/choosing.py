@@ -13,7 +13,8 @@ from cubefold.classifiers.svm import TunedSVC
 from cubefold.cohort.batches import batch_folds
 from cubefold.cohort.lesions import lesion_labels
 from cubefold.cohort.novelty import merge_bands
-from cubefold.cohort.probability import MOST_INDEPENDENT, Calibration
+from cubefold.cohort.probability import Calibration
+from cubefold.cohort.protocol import MOST_LEFT_OUT
 from cubefold.data.dataset import Dataset
 from cubefold.data.learned_steps import prepared
 from cubefold.data.pixels import Pixels
@@ -22,7 +23,7 @@ from cubefold.messages import collecting
 from cubefold.model.candidate import Candidate
 from cubefold.model.training import train
 from cubefold.validation import choice
-from cubefold.validation.folds import deal_folds, held_out
+from cubefold.validation.folds import FOLDS, deal_folds, held_out
 
 FOR_SPECTRA = ("snv", "unit", "none")
 """Thickness scales a spectrum and scattering shifts it: remove both, the first, or neither."""
@@ -68,21 +69,22 @@ class Validation:
     random_state: int
     device: str = "cpu"
     _spectra: dict[str, np.ndarray] = field(default_factory=dict)
-    _calibrations: dict[Option, Calibration] = field(default_factory=dict)
+    _calibrations: dict[tuple[Option, int], Calibration] = field(default_factory=dict)
 
     @property
     def diagnoses(self) -> np.ndarray:
         """Each patient's, from 0."""
         return self.labels[np.unique(self.patients, return_index=True)[1]] - 1
 
-    @property
-    def folds(self) -> list[np.ndarray]:
+    def folds(self, count: int = FOLDS) -> list[np.ndarray]:
         """Masks of patients; none if a diagnosis has only one.
 
         Whole batches are held out where that tests everyone, so that learning the batch earns
         no confidence.
         """
-        by_patient = deal_folds(self.diagnoses, rng=np.random.default_rng(self.random_state))
+        by_patient = deal_folds(
+            self.diagnoses, None, count, np.random.default_rng(self.random_state)
+        )
         ways = batch_folds(self.diagnoses, self.batches), held_out(by_patient)
         return next((folds for folds in ways if folds and np.any(folds, axis=0).all()), [])
 
@@ -91,7 +93,7 @@ class Validation:
     ) -> Option:
         """The normalisation that suits ``first``, and then the candidate."""
         options = [Option(first, name) for name in normalisations]
-        if not self.folds:
+        if not self.folds():
             return options[0]
         everyone = np.ones(len(self.labels), bool)
         focal = [replace(each, focal=True) for each in options[:1]]
@@ -111,19 +113,32 @@ class Validation:
         scenes = self.pixels.scenes
         return prepared(self.pixels, [each.preparation.replace(normalise=name) for each in scenes])
 
-    def calibration(self, option: Option) -> Calibration:
+    def calibration(self, option: Option, folds: int = FOLDS) -> Calibration:
         """From each patient's votes under a model of the other folds."""
-        if option not in self._calibrations:
+        if (option, folds) not in self._calibrations:
             count = self.labels.max()
             votes = np.zeros((len(self.diagnoses), count + 2))
-            for held in (fold[self.patients] for fold in self.folds):
+            for held in (fold[self.patients] for fold in self.folds(folds)):
                 np.add.at(votes, (self.patients[held], self._predict(option, held)), 1)
             votes = votes[:, 1:-1]  # tissue that bears no diagnosis has no vote
             totals = votes.sum(axis=1)
-            counts = np.minimum(totals, self.independent).clip(max=MOST_INDEPENDENT)
+            counts = np.minimum(totals, self.independent)
             shares = votes / np.maximum(totals, 1)[:, None]
-            self._calibrations[option] = Calibration(shares, counts, self.diagnoses)
-        return self._calibrations[option]
+            self._calibrations[option, folds] = Calibration(
+                shares, counts, self.diagnoses, option.focal
+            )
+        return self._calibrations[option, folds]
+
+    def final_calibration(self, option: Option) -> Calibration:
+        """With more folds where patients are few and errors matter.
+
+        A model that lacks a fifth of a few patients errs more than the final one will.
+        """
+        first = self.calibration(option)
+        is_quick = option.candidate in (PLS, LINEAR, STIFF)
+        if is_quick and len(first.labels) <= MOST_LEFT_OUT and first.losses.mean() > GOOD_ENOUGH:
+            return self.calibration(option, MOST_LEFT_OUT)
+        return first
 
     def _best(self, options: Sequence[Option]) -> Option:
         """The first that does about as well as the best."""

@@ -130,7 +130,9 @@ def evaluate(
     found = open_for_learning(cohort, reading, True, allow_confounding)
     check_folder(output, files := Output(EVALUATION, found.files, overwrite))
     protocol, splits = make_folds(cohort, folds, random_state)
-    if recipes[0].chooses and cohort.has_images:
+    trained = Counter(cohort.diagnosis[patient] for fold in splits[:1] for patient in fold.train)
+    # With one training patient of a diagnosis, the default is the paper's method already.
+    if recipes[0].chooses and cohort.has_images and (len(splits) > 1 or 1 not in trained.values()):
         recipes.append(replace(recipes[0], chooses=False, calibrates=False))
     by_batch = _batch_splits(found)
     gather(found, recipes, [fold.train for fold in splits + by_batch], random_state)

@@ -23,7 +23,10 @@ DIMMEST = 0.8
 
 def is_lamp_lit(described: object) -> bool:
     """Whether a scene's or a model's bands may be those of a lamp shining through a stain."""
-    return not getattr(described, "raman", False) and getattr(described, "unit", None) in (None, "nm")
+    return not getattr(described, "raman", False) and getattr(described, "unit", None) in (
+        None,
+        "nm",
+    )
 
 
 @dataclass(frozen=True, eq=False)

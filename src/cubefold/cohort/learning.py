@@ -131,8 +131,8 @@ class TrainingSet:
         )
         model = trained.model()
         calibration = None
-        if recipe.calibrates and validation.folds:
-            calibration = validation.calibration(option)
+        if recipe.calibrates and validation.folds():
+            calibration = validation.final_calibration(option)
 
         learned = pixels.scenes[0].preparation.emsc_reference
         preparation = self.preparation.replace(normalise=normalise, emsc_reference=learned)
@@ -160,6 +160,8 @@ class TrainingSet:
         is_image = usual.entry.spectra is None
         if is_image and is_lamp_lit(intake) and not (has_white or self.same_lamp):
             alike = lamp_like(trained, pixels, labels, self._mean_spectra())
+        # That check knows lamps and stains, and only the mean, which a small lesion hardly moves.
+        checks_shifts = calibration is None or (is_lamp_lit(intake) and not option.focal)
         return CohortModel(
             model,
             NoveltyDetector.learn(looks, diagnoses, normalised=preparation.removes_gain),
@@ -167,8 +169,7 @@ class TrainingSet:
             usual.entry.references,
             tuple(np.bincount(diagnoses)[1:].tolist()),
             len(pixels),
-            # A small lesion hardly shows in the mean spectrum, which is all that this looks at.
-            None if option.focal else ShiftCheck.learn(looks, diagnoses),
+            ShiftCheck.learn(looks, diagnoses) if checks_shifts else None,
             calibration=calibration,
             min_probability=None if calibration is None else self.rule.min_probability,
             glass=usual.lamp is not None,
@@ -180,7 +181,7 @@ class TrainingSet:
 
     def _choose(self, validation: choosing.Validation) -> choosing.Option:
         recipe = self.recipe
-        if not (recipe.chooses and validation.folds):
+        if not (recipe.chooses and validation.folds()):
             # A named method takes the normalisation that suits a linear discriminant.
             option = validation.choose(choosing.LINEAR, recipe.normalisations)
             focal = option.focal and recipe.calibrates

@@ -40,7 +40,7 @@ class CohortModel:
     n_patients : how many of each diagnosis it learned from
     n_pixels : how many pixels it was given
     second_opinion : ShiftCheck or None
-        Tells a sample that could have another diagnosis. Files of the first release have none.
+        Tells a sample that could have another diagnosis. Not every model has one.
     calibration : Calibration or None
         Turns votes into probabilities. There is none if no patient could be held out.
     min_probability : what a call needs; None if the paper's rule gives the calls

@@ -68,7 +68,7 @@ def methods_paragraph(summary: Mapping[str, Any]) -> str:
             "with few spectra)"
         )
         calibration = (
-            "A beta-binomial model of held-out training patients' votes gave each diagnosis a "
+            "A Bayesian logistic fit to held-out training patients' votes gave each diagnosis a "
             "probability, with equal priors."
         )
     batches = " and ".join(summary["batches"])
