@@ -29,6 +29,7 @@ from cubefold.scatter.within import within_class_whitening
 from cubefold.solvers.eigen import NO_SPREAD, NULL, count_components, fix_signs
 from cubefold.spatial.tiles import features_at
 from cubefold.stages.ensemble import Ensemble, Estimate
+from cubefold.stages.filter_bank import FilterBank
 from cubefold.stages.projection import Projection
 from cubefold.stages.protocol import Stage
 from cubefold.validation.fields import find_fields
@@ -37,8 +38,11 @@ from cubefold.validation.folds import FOLDS, deal_folds, halve_lone_groups
 SCENE_PENALTY, TABLE_PENALTY = 5.0, 20.0
 """How firmly the weights keep to their prior."""
 
-SHARPNESS = 9.5
+SHARPNESS, LEAST_SHARPNESS = 9.5, 1.2
 """Over the number of classes, since more of them leave more ways to be wrong on new ground."""
+
+TABLE_SHARPENING = 4.0
+"""Held-out rows show how sure a table's model may be. Pixels of one scene only flatter it."""
 
 FEW_COMPONENTS, PLENTY = 10, 300
 """If discriminants of so few components get this many labels all right, nothing more is used."""
@@ -53,7 +57,7 @@ class Fitted:
     Attributes
     ----------
     known : the labelled samples, with those features
-    basis : the directions, as rows, among which compact features are sought; None for all
+    basis : the directions, as rows, among which compact features are sought
     """
 
     stages: tuple[Stage, ...]
@@ -69,10 +73,7 @@ class Fitted:
     def reduction(self, n_components: int | None) -> Projection:
         """From those features to a few, in units of their spread within classes."""
         features, labels = self.known.features.astype(np.float64), self.known.labels
-        basis = self.basis
-        if basis is None:
-            spread = features.std(axis=0)
-            basis = np.diag(1 / np.where(spread > 1e-6 * spread.max(), spread, np.inf))
+        basis = np.eye(features.shape[1]) if self.basis is None else self.basis
         whitening = basis.T @ within_class_whitening(features @ basis.T, labels)
         variances, axes = np.linalg.eigh(total_scatter(features @ whitening))
         available = int(np.count_nonzero(variances > NULL * variances[-1]))
@@ -102,7 +103,7 @@ def _fit_table(
     groups = np.unique(
         np.arange(len(rows)) if groups is None else groups[rows], return_inverse=True
     )[1]
-    known = Labelled(spectra, labels, groups, deal_folds(labels, groups))
+    known = Labelled(spectra, labels, groups, deal_folds(labels, halve_lone_groups(groups, labels)))
     basis = views.leading_directions(spectra)
     fitted = _fit((), views.of_spectra(spectra, basis), known, TABLE_PENALTY, settings.n_jobs)
     return replace(fitted, basis=basis)
@@ -130,7 +131,11 @@ def _fit_scenes(
         if simple.expected_accuracy and simple.expected_accuracy.value == 1:
             return simple
     recipes = views.of_pixels(plan.components, plan.count, nearby)
-    return _fit(stages, recipes, known, SCENE_PENALTY, settings.n_jobs)
+    fitted = _fit(stages, recipes, known, SCENE_PENALTY, settings.n_jobs)
+    # The strengths of edges come last. They are in other units than the components and blurs.
+    bank, count = stages[-1], features.shape[1]
+    edges = len(bank.usual_steps) * len(bank.edge_blurs) if isinstance(bank, FilterBank) else 0
+    return replace(fitted, basis=np.eye(count - edges, count))
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,8 +219,9 @@ def _fit(
     if penalty < np.inf:
         weights = weigh(scores, known, weights, penalty)
     pooled = np.tensordot(weights, scores, 1)
-    caution = Caution(SHARPNESS / len(pooled), softening=0.25)
-    rule = ensemble_of(members, weights, novelty, scores, caution.within(pooled, known))
+    caution = Caution(max(SHARPNESS / len(pooled), LEAST_SHARPNESS), softening=0.25)
+    caution = caution.within(pooled, known, 1 if stages else TABLE_SHARPENING)
+    rule = ensemble_of(members, weights, novelty, scores, caution)
     return Fitted(stages, rule, expected_accuracy(pooled.T, known), known)
 
 

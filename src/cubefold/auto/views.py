@@ -19,26 +19,27 @@ WIDTHS = (8, 32)
 WEIGHTS = {
     "discriminant": 0.3,
     "kernel": 1.5,
-    "nearest": 0.0,
+    "table kernel": 0.7,
     "texture discriminant": 0.3,
     "texture kernel": 1.5,
     "smoothed kernel": 0.3,
     "smoothed nearest": 0.3,
     "paths": 0.25,
 }
+"""The weight of each kind of score, before held-out labels have their say."""
 
 LEAST_BANDS = 16
 """Fewer are no curve, and have no derivatives."""
 
 
 def filter_bank(components: Components, window: int) -> FilterBank:
-    scale = window / WINDOW
+    scale, inner = window / WINDOW, (window - 2) / (WINDOW - 2)  # a step reaches one pixel on
     steps = np.abs(components.steps @ components.principal[:3].T)
     usual = np.median(steps, axis=0) if len(steps) else np.ones(steps.shape[1])
     return FilterBank(
         min(6, len(components.principal)),
         (scale, 3 * scale, 7 * scale),
-        (1.5 * scale, 4 * scale),
+        (1.5 * inner, 4 * inner),
         np.maximum(usual, 1e-4),
     )
 
@@ -53,7 +54,7 @@ def of_pixels(components: Components, count: int, nearby: tuple[np.ndarray, ...]
     for view in (View("spectra", 0, count), View("shapes", 0, count, origin=black)):
         recipes += [
             _discriminant(view, WEIGHTS["discriminant"], nearby),
-            Recipe(view, "kernel", (WEIGHTS["kernel"], WEIGHTS["nearest"]), novelty=1),
+            Recipe(view, "kernel", (WEIGHTS["kernel"], 0), novelty=1),
         ]
     if nearby[0].shape[1] > count:
         view = View("texture", count, nearby[0].shape[1])
@@ -88,7 +89,7 @@ def of_spectra(spectra: np.ndarray, components: np.ndarray) -> list[Recipe]:
     leading = View("components", 0, count, basis=components.T)
     return [
         *(Recipe(view, "discriminant", (WEIGHTS["discriminant"],)) for view in views),
-        Recipe(leading, "kernel", (WEIGHTS["kernel"], WEIGHTS["nearest"]), novelty=1),
+        Recipe(leading, "kernel", (WEIGHTS["table kernel"], 0), novelty=1),
     ]
 
 
