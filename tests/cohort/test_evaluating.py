@@ -187,7 +187,8 @@ def test_pixels_are_drawn_evenly(tmp_path):
 def test_validation_leaves_the_first_choice_only_for_a_clearly_better_one(rng):
     patients = np.repeat(np.arange(12), 10)
     labels, noise = patients % 2, rng.normal(size=(120, 4))
-    shifted, ringed = noise + 4 * labels[:, None], noise * (1 + 9 * labels[:, None])
+    shifted = noise + 4 * labels[:, None]
+    striped = shifted + 8 * (np.arange(120) % 2)[:, None]
     rows = np.arange(120)
 
     def chosen(values):
@@ -196,7 +197,7 @@ def test_validation_leaves_the_first_choice_only_for_a_clearly_better_one(rng):
         return validation.choose(LINEAR, ["none"], [STIFF, CURVED]).candidate
 
     assert chosen(shifted) is LINEAR
-    assert chosen(ringed) is CURVED
+    assert chosen(striped) is CURVED
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def test_the_table_s_own_problems_come_together(tmp_path):
 def test_missing_columns_are_named(tmp_path):
     with pytest.raises(CubefoldError, match="no column 'diagnosis'"):
         read_cohort(write(tmp_path / "t.csv", [["patient", "image"], ["1", "a.hdr"]]))
-    with pytest.raises(CubefoldError, match="no columns 'image' and 'mask'"):
+    with pytest.raises(CubefoldError, match="no column 'image', and none"):
         read_cohort(write(tmp_path / "t.csv", [["patient", "diagnosis", "scan"], ["1", "A", "a"]]))
 
 

@@ -55,7 +55,9 @@ def test_new_patients_are_called_right_or_not_at_all(tmp_path, both, new, least_
 
 def test_a_lamp_that_cannot_vary_lets_brightness_tell(tmp_path):
     patients = new_patients(tmp_path, {"disease": "density"}, {}, same_lamp=True)
-    assert sum(each.call == each.diagnosis for each in patients) >= 16
+    called = [each for each in patients if not each.reason]
+    assert len(called) > len(patients) / 2
+    assert all(each.call == each.diagnosis for each in called)
 
 
 def test_a_model_that_needs_glass_refuses_images_without(tmp_path):

@@ -32,7 +32,8 @@ def driving_bands(
     for name in diagnoses:
         correlations = band_correlations(patients, name)
         axis = np.arange(len(correlations)) if wavelengths is None else wavelengths
-        strength, apart, peaks = np.abs(correlations), max(1, len(axis) // 20), []
+        strength, apart = np.abs(correlations), max(1, len(axis) // 20)
+        peaks: list[dict[str, Any]] = []
         while len(peaks) < LISTED and strength.any():
             at = int(strength.argmax())
             peaks.append({"band": float(axis[at]), "correlation": float(correlations[at])})

@@ -180,7 +180,7 @@ class Region:
         return self.pixels(scene, evenly(len(self.positions), SAMPLE_SIZE))
 
 
-def _mask(path: Path, scene: Scene, name: str, reading: Reading) -> Labels:
+def _mask(path: Path, scene: Scene, name: str, reading: Reading) -> Labels | None:
     """All that is marked, or the class of this name."""
     if not name:
         return reading.mask(path, scene)
