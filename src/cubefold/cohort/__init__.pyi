@@ -1,9 +1,9 @@
 from .checking import Check as Check
-from .checking import check as check
 from .demonstration import demo as demo
 from .diagnosing import diagnose as diagnose
 from .diagnosing import load_model as load_model
 from .evaluating import evaluate as evaluate
 from .fitting import fit as fit
+from .opening import check as check
 from .results import Result as Result
 from .simulation import simulate as simulate

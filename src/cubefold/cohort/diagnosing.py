@@ -4,9 +4,10 @@ from collections import defaultdict
 from typing import Any
 
 from cubefold.arrays.device import check_device
-from cubefold.cohort.checking import MAX_SATURATED, Check, open_for_diagnosis
+from cubefold.cohort.checking import MAX_SATURATED, Check
 from cubefold.cohort.examining import call_patients, examination, pass_on_messages, resume_folder
 from cubefold.cohort.model import CohortModel
+from cubefold.cohort.opening import open_for_diagnosis
 from cubefold.cohort.patients import UNDECIDED, Image, Rule
 from cubefold.cohort.results import DIAGNOSIS, Result, check_folder, describe_cohort
 from cubefold.cohort.sampling import shared_images

@@ -9,12 +9,13 @@ import numpy as np
 
 from cubefold.arrays.device import check_device
 from cubefold.cohort.batches import batch_folds
-from cubefold.cohort.checking import MAX_SATURATED, Check, open_for_learning
+from cubefold.cohort.checking import MAX_SATURATED, Check
 from cubefold.cohort.controls import permute_diagnoses, run_controls
 from cubefold.cohort.drivers import driving_bands
 from cubefold.cohort.examining import call_patients, examination, pass_on_messages, resume_folder
 from cubefold.cohort.learning import TrainingSet, gather
 from cubefold.cohort.model import CohortModel
+from cubefold.cohort.opening import open_for_learning
 from cubefold.cohort.patients import Image, Patient, Rule
 from cubefold.cohort.protocol import Fold, has_roles, make_folds
 from cubefold.cohort.recipes import Recipe, make_recipes

@@ -4,9 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from cubefold.arrays.device import check_device
-from cubefold.cohort.checking import MAX_SATURATED, open_for_learning
+from cubefold.cohort.checking import MAX_SATURATED
 from cubefold.cohort.learning import TrainingSet, gather
 from cubefold.cohort.model import KIND, CohortModel
+from cubefold.cohort.opening import open_for_learning
 from cubefold.cohort.patients import Rule
 from cubefold.cohort.protocol import training_patients
 from cubefold.cohort.recipes import make_recipes
