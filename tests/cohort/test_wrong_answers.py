@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from sklearn.neighbors import KNeighborsClassifier
 
 import cubefold as cf
 from cubefold import cohort
@@ -14,7 +15,7 @@ from cubefold.cohort.glass import Glass
 from cubefold.cohort.permutation import permutation_test
 from cubefold.cohort.probability import Calibration, needed
 from cubefold.cohort.simulation import SimulatedPatient
-from tests.cohorts import read_rows, simulate, write_rows
+from tests.cohorts import SHAPE, read_rows, simulate, write_rows
 
 SIZE = {"patients": (10, 10), "images": 20, "shape": (30, 30, 32), "region_pixels": 220}
 GLASS, DEPOSIT = {"glass": True}, {"disease": "deposit"}
@@ -142,6 +143,20 @@ def test_a_threshold_asks_for_the_paper_s_rule(tmp_path):
     assert "not sure enough" not in result.summary["causes"]
     with pytest.raises(cf.CubefoldError, match="Leave one of them out"):
         cohort.evaluate(table, threshold="85%", min_probability="90%")
+
+
+def test_settings_that_need_every_patient_fall_back_on_the_paper_s_rule(tmp_path):
+    table = simulate(tmp_path, spectra=3)
+    with pytest.warns(cf.CubefoldWarning, match="paper's rule gives the calls"):
+        model = cohort.fit(table, method=KNeighborsClassifier(16))
+    assert model.min_probability is None
+
+
+def test_a_dark_reference_does_not_hide_a_signal_like_a_lamp(tmp_path):
+    rows = read_rows(table := simulate(tmp_path, images=6, disease="slope", region_pixels=150))
+    np.save(tmp_path / "dark.npy", np.full((3, *SHAPE[1:]), 20))
+    write_rows(table, [{**row, "dark": "dark.npy"} for row in rows])
+    assert len(cohort.fit(table, method="mnf").lamp_like) == 2
 
 
 def test_a_qupath_class_can_be_the_region(tmp_path):

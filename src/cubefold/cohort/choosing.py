@@ -19,7 +19,8 @@ from cubefold.data.dataset import Dataset
 from cubefold.data.learned_steps import prepared
 from cubefold.data.pixels import Pixels
 from cubefold.data.scene import Scene
-from cubefold.messages import collecting
+from cubefold.errors import CubefoldError
+from cubefold.messages import collecting, warn
 from cubefold.model.candidate import Candidate
 from cubefold.model.training import train
 from cubefold.validation import choice
@@ -129,12 +130,19 @@ class Validation:
             )
         return self._calibrations[option, folds]
 
-    def final_calibration(self, option: Option) -> Calibration:
+    def final_calibration(self, option: Option) -> Calibration | None:
         """With more folds where patients are few and errors matter.
 
         A model that lacks a fifth of a few patients errs more than the final one will.
         """
-        first = self.calibration(option)
+        if not self.folds():
+            return None
+        try:
+            first = self.calibration(option)
+        except (CubefoldError, ValueError) as error:
+            # Settings that suit all the training patients may ask too much of fewer.
+            warn(f"No patients could be held out, so the paper's rule gives the calls: {error}")
+            return None
         is_quick = option.candidate in (PLS, LINEAR, STIFF)
         if is_quick and len(first.labels) <= MOST_LEFT_OUT and first.losses.mean() > GOOD_ENOUGH:
             return self.calibration(option, MOST_LEFT_OUT)

@@ -82,7 +82,10 @@ def examine(
         if model.second_opinion is not None and votes.any():
             leading = model.diagnoses.index(Image("", **verdict).leading)
             verdict["caveat"] = model.second_opinion.caveat(
-                appearance, leading, model.diagnoses, is_lamp_lit(model.model.intake)
+                appearance,
+                leading,
+                model.diagnoses,
+                is_lamp_lit(model.model.intake, region.entry.spectra is None),
             )
         if not verdicts:
             verdict["spectrum"] = spectra.mean(axis=0)

@@ -11,6 +11,7 @@ from cubefold.arrays.order import evenly
 from cubefold.cohort.novelty import merge_bands
 from cubefold.data.pixels import Pixels
 from cubefold.data.scene import Scene
+from cubefold.model.input_spec import InputSpec
 
 GRID, COARSE_BANDS = 48, 8
 LEAST_SHARE = 0.03
@@ -21,12 +22,12 @@ DIMMEST = 0.8
 """The corners of a field are darker than its middle."""
 
 
-def is_lamp_lit(described: object) -> bool:
-    """Whether a scene's or a model's bands may be those of a lamp shining through a stain."""
-    return not getattr(described, "raman", False) and getattr(described, "unit", None) in (
-        None,
-        "nm",
-    )
+def is_lamp_lit(axis: Scene | InputSpec, is_image: bool = True) -> bool:
+    """Whether these may be the bands of a lamp shining through a stain.
+
+    An image is taken to be, unless its unit says otherwise. Point spectra must say so.
+    """
+    return not axis.raman and (axis.unit == "nm" or (axis.unit is None and is_image))
 
 
 @dataclass(frozen=True, eq=False)

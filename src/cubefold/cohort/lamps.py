@@ -6,6 +6,7 @@ import numpy as np
 
 from cubefold.data.learned_steps import prepared
 from cubefold.data.pixels import Pixels
+from cubefold.data.preparation import Preparation
 from cubefold.model.training import Trained
 
 LAMP_DEGREE = 2
@@ -30,9 +31,15 @@ def lamp_like(trained: Trained, pixels: Pixels, labels: np.ndarray, means: np.nd
         ratio = np.log(means[own - 1, lit] / means[other - 1, lit])
         white = np.exp(np.polyval(np.polyfit(axis[lit], ratio, LAMP_DEGREE), axis))[None, None]
         some = pixels[labels == own]
-        relit = prepared(some, [each.preparation.replace(white=white) for each in some.scenes])
+        relit = prepared(some, [_relit(each.preparation, white) for each in some.scenes])
         before, target = (np.mean(usual[labels == label] == other) for label in (own, other))
         after = np.mean(trained.predict(relit) == other)
         if target > before and after > (before + target) / 2:
             found |= {own, other}
     return found
+
+
+def _relit(preparation: Preparation, white: np.ndarray) -> Preparation:
+    return preparation.replace(
+        white=white if preparation.dark is None else white + preparation.dark
+    )

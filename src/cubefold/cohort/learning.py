@@ -130,9 +130,7 @@ class TrainingSet:
             dataset, option.candidate, random_state=self.random_state, device=self.device
         )
         model = trained.model()
-        calibration = None
-        if recipe.calibrates and validation.folds():
-            calibration = validation.final_calibration(option)
+        calibration = validation.final_calibration(option) if recipe.calibrates else None
 
         learned = pixels.scenes[0].preparation.emsc_reference
         preparation = self.preparation.replace(normalise=normalise, emsc_reference=learned)
@@ -161,7 +159,7 @@ class TrainingSet:
         if is_image and is_lamp_lit(intake) and not (has_white or self.same_lamp):
             alike = lamp_like(trained, pixels, labels, self._mean_spectra())
         # That check knows lamps and stains, and only the mean, which a small lesion hardly moves.
-        checks_shifts = calibration is None or (is_lamp_lit(intake) and not option.focal)
+        checks_shifts = calibration is None or (is_lamp_lit(intake, is_image) and not option.focal)
         return CohortModel(
             model,
             NoveltyDetector.learn(looks, diagnoses, normalised=preparation.removes_gain),
