@@ -1,6 +1,7 @@
 from . import cohort as cohort
 from . import datasets as datasets
 from . import graphs as graphs
+from .app.server import label as label
 from .auto.estimator import Auto as Auto
 from .classifiers.nearest import NearestNeighbor as NearestNeighbor
 from .classifiers.plsda import PLSDA as PLSDA
@@ -63,6 +64,7 @@ from .workflows.fitting import fit as fit
 from .workflows.info import describe as describe
 from .workflows.reproduce import reproduce as reproduce
 from .workflows.score import score as score
+from .workflows.session import Session as Session
 from .workflows.suggest import suggest as suggest
 
 __version__: str
