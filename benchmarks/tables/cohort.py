@@ -11,8 +11,8 @@ import numpy as np
 from cubefold import cohort
 
 SETTINGS = {"shape": (36, 36, 56), "region_pixels": 320, "signal": 0.9, "variation": 1.1}
-SEEDS = range(1000, 1010)
-"""Neither these settings nor these seeds were used in developing the calls."""
+SEEDS = range(2000, 2010)
+"""These seeds were not used in developing the calls."""
 
 GLASS, DEPOSIT = {"glass": True}, {"disease": "deposit"}
 TILTED, DIMMER = {"lamp": (1, -0.4)}, {"lamp": (0.67, 0)}

@@ -34,6 +34,9 @@ PIXEL_SHARE = 0.1
 """Patients are taken to vary as their pixels do too, by this share of the variance. With more,
 the noise of single pixels would hide the band of a disease that the model never saw."""
 
+MANY_PATIENTS, FALSE_ALARMS = 10, 0.01
+"""That many show how widely the distances spread, which can tighten the limit on the pattern."""
+
 MOST_LEFT_OUT = 40
 
 
@@ -177,9 +180,19 @@ def _limits(distances: np.ndarray, has_peer: np.ndarray, assumed: np.ndarray) ->
         measured *= 1 + 1 / count  # a few patients may be alike by chance
         usual = np.sqrt(np.average([assumed**2, measured**2], 0, [ASSUMED_PATIENTS, count]))
     if count >= ENOUGH_PATIENTS or has_peer.all():
-        return DEVIATIONS * usual
+        return np.minimum(DEVIATIONS * usual, [np.inf, np.inf, _prediction_limit(seen[:, 2])])
     # The distance to another diagnosis includes the disease, so it counts by half.
     return DEVIATIONS * np.maximum(usual, distances[~has_peer].max(axis=0) / 2)
+
+
+def _prediction_limit(distances: np.ndarray) -> float:
+    """What only ``FALSE_ALARMS`` of new patients would exceed, if distances are log-normal."""
+    from scipy.special import stdtrit
+
+    if (count := len(distances)) < MANY_PATIENTS or not distances.all():
+        return np.inf
+    logs, reach = np.log(distances), stdtrit(count - 1, 1 - FALSE_ALARMS) * np.sqrt(1 + 1 / count)
+    return float(np.exp(logs.mean() + reach * logs.std(ddof=1)))
 
 
 def _rms(rows: np.ndarray) -> np.ndarray:
