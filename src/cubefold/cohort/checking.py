@@ -14,19 +14,17 @@ import numpy as np
 
 from cubefold.arrays.blocks import require_memory
 from cubefold.arrays.threads import thread_map
+from cubefold.cohort.batches import Batching, find_batchings
 from cubefold.cohort.model import CohortModel
-from cubefold.cohort.protocol import protocol_problems
 from cubefold.cohort.regions import Region
 from cubefold.cohort.sampling import RegionSample, shared_images, shared_spectra
-from cubefold.cohort.shares import as_share
-from cubefold.cohort.table import Cohort, Problem, read_cohort
+from cubefold.cohort.table import Cohort, Problem
 from cubefold.data.bands import Bands, choose_bands
 from cubefold.data.nodata import empty_bands
 from cubefold.data.preparation import Preparation
 from cubefold.errors import CubefoldError
-from cubefold.io.atomic import PathLike
 from cubefold.io.dataset import Reading
-from cubefold.messages import notice, one_notice_of_each_kind, send, warn, with_assumptions
+from cubefold.messages import notice, one_notice_of_each_kind, send, warn
 from cubefold.model.input_spec import InputSpec
 from cubefold.report.text import assumed
 from cubefold.report.wording import counted
@@ -45,6 +43,8 @@ class Check:
     problems : list of Problem
     regions, samples : by the index of the entry, for those that could be read
     bands : the indices of the bands to use, if not all
+    batchings : the ways in which the patients fall into batches
+    confounding : why the batch gives the diagnosis away, if it does
     assumptions : whatever was assumed about the files
     """
 
@@ -53,6 +53,8 @@ class Check:
     regions: dict[int, Region] = field(default_factory=dict)
     samples: dict[int, RegionSample] = field(default_factory=dict)
     bands: np.ndarray | None = None
+    batchings: list[Batching] = field(default_factory=list)
+    confounding: str = ""
     assumptions: tuple[str, ...] = ()
 
     @property
@@ -105,13 +107,38 @@ class Check:
         folder = re.escape(f"{Path.cwd()}{os.sep}")
         return re.sub(rf"(^|[\s('\"]){folder}", r"\1", message)
 
-    def open_regions(self, reading: Reading) -> None:
+    def open_regions(self, reading: Reading, use_glass: bool) -> None:
         """Read every header and mask."""
         entries = self.cohort.entries
         self.regions = self._each(
-            range(len(entries)), lambda index: Region.open(entries[index], reading), "Opening"
+            range(len(entries)),
+            lambda index: Region.open(entries[index], reading, use_glass),
+            "Opening",
         )
         self.problems += shared_spectra(self.regions)
+
+    def settle_glass(self) -> None:
+        """Glass is the white reference of all images, or of none."""
+        lacking = [each.entry.name for each in self.regions.values() if each.lamp is None]
+        if self.regions and not lacking:
+            notice("No white reference is given, so each image's bare glass serves as one.")
+        elif len(lacking) < len(self.regions):
+            notice(
+                f"Bare glass is not used as a white reference, as {len(lacking)} of the images "
+                f"show none that is unsaturated, such as {lacking[0]}."
+            )
+            self.regions = {at: replace(each, lamp=None) for at, each in self.regions.items()}
+
+    def check_batches(self, allow_confounding: bool) -> None:
+        self.batchings = find_batchings(self.cohort, self.regions)
+        reasons = (each.confounding(self.cohort) for each in self.batchings)
+        self.confounding = next(filter(None, reasons), "")
+        if self.confounding and not allow_confounding:
+            remedy = (
+                "Measure some patients of each diagnosis in one batch. If this is intended, say "
+                "so with --allow-confounding."
+            )
+            self.problems.append(Problem(f"{self.confounding} {remedy}"))
 
     def compare_with_each_other(self) -> None:
         """The odd ones out are those that differ from most."""
@@ -147,6 +174,12 @@ class Check:
         bands_only = replace(intake, preparation=plain, calibrated=False)
         for index, region in self.regions.items():
             self._compare_references(index, model.references, "the model's images had")
+            if model.glass and region.lamp is None and "white" not in region.entry.references:
+                self.note(
+                    index,
+                    "The model takes bare glass for its white reference, and none that is "
+                    "unsaturated shows here. Scan it again with some glass in view.",
+                )
             try:
                 bands_only(region.outline, resample)
             except CubefoldError as error:
@@ -242,71 +275,3 @@ class Check:
 
     def __repr__(self) -> str:
         return str(self) + assumed(self.assumptions)
-
-
-@with_assumptions
-def check(
-    table: PathLike,
-    model: CohortModel | PathLike | None = None,
-    *,
-    variable: str | None = None,
-    axes: str | None = None,
-    encoding: str | None = None,
-    bands: Bands | None = None,
-    max_saturated: float | str = MAX_SATURATED,
-    resample: bool = False,
-) -> Check:
-    """Find every problem of a cohort. Only a table that cannot be read at all raises an error.
-
-    Parameters
-    ----------
-    model : CohortModel or path, optional
-        Check new patients against this, for :func:`diagnose`. Without it, the table is checked
-        for :func:`evaluate`.
-
-    The other parameters are as in those two.
-    """
-    limit = as_share(max_saturated, "max_saturated", least=0)
-    reading = Reading(variable, axes=axes, encoding=encoding)
-    if model is None:
-        found = open_for_learning(read_cohort(table, encoding=encoding), reading, testing=True)
-    else:
-        model = model if isinstance(model, CohortModel) else CohortModel.load(model)
-        found = open_for_diagnosis(table, model, reading, resample)
-        fits = all(
-            each.outline.shape[2] == model.model.intake.good_bands.sum()
-            for each in found.regions.values()
-        )
-        bands = model.model.intake.preparation.bands if fits else None
-    found.sample({})
-    found.check_values(bands, limit)
-    return found
-
-
-def open_for_learning(cohort: Cohort, reading: Reading, testing: bool) -> Check:
-    """The checks that need no cube's values."""
-    found = Check(cohort, [*cohort.problems, *protocol_problems(cohort, testing)])
-    found.open_regions(reading)
-    found.compare_with_each_other()
-    return found
-
-
-def open_for_diagnosis(
-    table: PathLike, model: CohortModel, reading: Reading, resample: bool
-) -> Check:
-    cohort = read_cohort(table, labelled=False, encoding=reading.encoding)
-    if not resample:
-        cohort = _with_columns_of(model, cohort)
-    found = Check(cohort, [*cohort.problems])
-    found.open_regions(reading)
-    found.compare_with_model(model, resample)
-    return found
-
-
-def _with_columns_of(model: CohortModel, cohort: Cohort) -> Cohort:
-    match = model.model.intake.match_columns
-    entries = [
-        entry if entry.spectra is None else replace(entry, spectra=match(entry.spectra))
-        for entry in cohort.entries
-    ]
-    return replace(cohort, entries=entries)

@@ -27,16 +27,23 @@ ASSUMED_PATIENTS = 2
 ENOUGH_PATIENTS = 4
 """Fewer do not show in which directions patients vary."""
 
-FINEST_PATTERN = 0.004
+FINEST_PATTERN = 0.0005
 """No direction is taken to vary by less than this share of the spectrum."""
+
+PIXEL_SHARE = 0.1
+"""Patients are taken to vary as their pixels do too, by this share of the variance. With more,
+the noise of single pixels would hide the band of a disease that the model never saw."""
+
+MANY_PATIENTS, FALSE_ALARMS = 10, 0.01
+"""That many show how widely the distances spread, which can tighten the limit on the pattern."""
 
 MOST_LEFT_OUT = 40
 
 
-def merge_bands(spectra: np.ndarray) -> np.ndarray:
-    """Average neighbouring bands until at most ``MOST_BANDS`` remain, which bounds the cost."""
+def merge_bands(spectra: np.ndarray, most: int = MOST_BANDS) -> np.ndarray:
+    """Average neighbouring bands until at most ``most`` remain, which bounds the cost."""
     count = spectra.shape[1]
-    starts = np.arange(0, count, -(-count // MOST_BANDS))
+    starts = np.arange(0, count, -(-count // most))
     return np.add.reduceat(spectra, starts, 1, np.float64) / np.diff(starts, append=count)
 
 
@@ -113,7 +120,9 @@ class NoveltyDetector:
             if len(patients) >= ENOUGH_PATIENTS:
                 between = np.cov(shapes[kept].T, bias=True)
                 floor = FINEST_PATTERN**2 * np.eye(len(within))
-                whitening = np.linalg.inv(np.linalg.cholesky(between + within + floor))
+                whitening = np.linalg.inv(
+                    np.linalg.cholesky(between + PIXEL_SHARE * within + floor)
+                )
             centres = (
                 np.array([each[own].mean(axis=0) for own in members]) for each in (levels, shapes)
             )
@@ -171,9 +180,19 @@ def _limits(distances: np.ndarray, has_peer: np.ndarray, assumed: np.ndarray) ->
         measured *= 1 + 1 / count  # a few patients may be alike by chance
         usual = np.sqrt(np.average([assumed**2, measured**2], 0, [ASSUMED_PATIENTS, count]))
     if count >= ENOUGH_PATIENTS or has_peer.all():
-        return DEVIATIONS * usual
+        return np.minimum(DEVIATIONS * usual, [np.inf, np.inf, _prediction_limit(seen[:, 2])])
     # The distance to another diagnosis includes the disease, so it counts by half.
     return DEVIATIONS * np.maximum(usual, distances[~has_peer].max(axis=0) / 2)
+
+
+def _prediction_limit(distances: np.ndarray) -> float:
+    """What only ``FALSE_ALARMS`` of new patients would exceed, if distances are log-normal."""
+    from scipy.special import stdtrit
+
+    if (count := len(distances)) < MANY_PATIENTS or not distances.all():
+        return np.inf
+    logs, reach = np.log(distances), stdtrit(count - 1, 1 - FALSE_ALARMS) * np.sqrt(1 + 1 / count)
+    return float(np.exp(logs.mean() + reach * logs.std(ddof=1)))
 
 
 def _rms(rows: np.ndarray) -> np.ndarray:
