@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.io import savemat
 
@@ -132,6 +132,7 @@ def test_an_identifier_is_no_band(tmp_path, name, group_column):
 
 @given(st.lists(st.tuples(st.integers(0, 8), st.integers(0, 20)), min_size=2, max_size=20))
 def test_no_patient_is_ever_split_unasked(pairs):
+    assume(len({patient for patient, _ in pairs}) > 1)  # one patient's slides may be parted
     frame = pd.DataFrame(pairs, columns=["patient", "slide"]).assign(label="a", b1=0.5, b2=0.5)
     samples = open_samples(frame)
     if not samples.group_question:

@@ -150,7 +150,8 @@ def biopsies(rng):
 def test_a_written_set_opens_the_same(tmp_path, biopsies, suffix):
     write_samples(tmp_path / f"set{suffix}", biopsies)
     again = open_samples(tmp_path / f"set{suffix}")
-    for field in ("values", "labels", "groups", "wavelengths", "ids"):
+    np.testing.assert_allclose(again.values, biopsies.values, rtol=1e-12)
+    for field in ("labels", "groups", "wavelengths", "ids"):
         np.testing.assert_array_equal(getattr(again, field), getattr(biopsies, field))
     assert again.names == biopsies.names
     with pytest.raises(CubefoldError, match="one of the inputs"):

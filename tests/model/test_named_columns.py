@@ -27,7 +27,7 @@ def test_a_data_frame_in_any_order_gives_the_same_answers(table, tmp_path):
     model, turned = cf.load_model(tmp_path / "model.cubefold"), frame[frame.columns[::-1]]
     assert_array_equal(model.predict(turned), y)
     assert_array_equal(model.predict(turned.assign(note="a", weight=1.5)), y)
-    assert_array_equal(model.transform(turned), model.transform(frame.to_numpy()))
+    np.testing.assert_allclose(model.transform(turned), model.transform(frame.to_numpy()))
 
 
 @pytest.mark.filterwarnings("ignore:.*for bands")

@@ -120,6 +120,8 @@ class ShiftCheck:
         for row, gap, shape in zip(scores, gaps, self.shapes, strict=True):
             shifts = _shifts(shape, SHIFTED)
             covariances = self.variation + np.stack([0 * shifts[0], *shifts, shifts.sum(axis=0)])
+            # A large shift could otherwise round the least variation away.
+            covariances += 1e-13 * np.trace(covariances[-1]) * np.eye(len(gap))
             row[:] = np.linalg.solve(covariances, gap) @ gap + np.linalg.slogdet(covariances)[1]
         chances = np.full(len(CAUSES), SHIFT_CHANCE / (len(CAUSES) - 1))
         chances[0] = 1 - SHIFT_CHANCE

@@ -44,7 +44,7 @@ def read_rois(path: Path, scene: Scene | None = None, encoding: str | None = Non
             value: (red, green, blue)
             for value, text in zip(classes.tolist(), fields["ROI rgb value"], strict=False)
             for red, green, blue in [bytes(_numbers(text))]
-            if value
+            if value and len(fields["ROI rgb value"]) == len(classes)  # or they might be another's
         }
         regions = np.repeat(np.arange(len(counts)), counts)
     if not (rows or scene):
