@@ -37,7 +37,7 @@ def local_cluster(workers: int) -> Iterator[Client]:
 def jobs(size: str, folder: Path) -> Iterator[Job]:
     repeats, n_cubes = (2, 8) if size == "small" else (10, 80)
     cubes = [folder / "cube.npy"] * n_cubes
-    model = cf.fit(cubes[0], draw_labels(simulate_tissue(cubes[0]), 300))
+    model = cf.fit(cubes[0], draw_labels(simulate_tissue(cubes[0]), 300), "tlapslrg")
     scene, truth = cf.datasets.indian_pines()
 
     def compare(client: Client) -> float:
