@@ -25,7 +25,7 @@ def visit(browser):
 
     def open_page(server):
         page = context.new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda fault: faults.append(fault))
         page.on("request", lambda r: r.url.startswith(server.address) or faults.append(r.url))
         painter = Painter(page, server.address, (40, 60))
         painter.rest()
