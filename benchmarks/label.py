@@ -12,13 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from scipy import ndimage
-from sklearn.decomposition import PCA
-from sklearn.ensemble import RandomForestClassifier
 
 import cubefold as cf
 from benchmarks.harness import Job
 from benchmarks.inputs import MICROSCOPE, draw_strokes
+from benchmarks.plain import peers
 from tests.labelling import QUIET, Painter, Server, find_browser
 
 CLASSES, FIELD = 8, 58
@@ -54,20 +52,9 @@ def strokes(truth: np.ndarray) -> np.ndarray:
     return labels
 
 
-def filter_features(cube: np.ndarray) -> np.ndarray:
-    """Blurs and edges at several scales, as interactive pixel classifiers such as ilastik use."""
-    flat = cube.reshape(-1, cube.shape[2]).astype(np.float32)
-    image = PCA(10).fit(flat[::31]).transform(flat).reshape(*cube.shape[:2], -1)
-    blurs = [ndimage.gaussian_filter(image, (s, s, 0)) for s in (0, 1, 2, 4, 8)]
-    edges = [
-        ndimage.gaussian_gradient_magnitude(image[..., k], s) for k in range(3) for s in (1, 3)
-    ]
-    return np.dstack([*blurs, *edges]).reshape(len(flat), -1)
-
-
 def forest(features: np.ndarray, labels: np.ndarray, n_jobs: int) -> np.ndarray:
     known = np.flatnonzero(labels)
-    trees = RandomForestClassifier(100, random_state=0, n_jobs=n_jobs)
+    trees = peers.forest(n_jobs)
     return trees.fit(features[known], labels.flat[known]).predict(features)
 
 
@@ -81,7 +68,8 @@ def mirrored(cube: np.ndarray, truth: cf.Labels) -> tuple[np.ndarray, np.ndarray
 
 
 def beside_a_forest(name: str, cube: np.ndarray, labels: np.ndarray) -> Iterator[Job]:
-    session, features, expected = cf.Session(cube), filter_features(cube), cf.classify(cube, labels)
+    session, expected = cf.Session(cube), cf.classify(cube, labels)
+    features = peers.filter_bank(cube)[0].reshape(labels.size, -1)
     for n_jobs in (1, 2):
         yield Job(
             f"Session.update, {name}, 696×520×128, {np.count_nonzero(labels):,} labels",

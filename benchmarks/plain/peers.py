@@ -19,22 +19,22 @@ def lda():
     return LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto")
 
 
-def filter_forest(cube, labels, other=None, n_jobs=None):
-    """A forest on blurs and edges of ten principal components, as in ilastik."""
+def filter_bank(cube, pca=None):
+    """Blurs and edges of ten principal components, as in ilastik; and the PCA, to use again."""
     spectra = cube.reshape(-1, cube.shape[2]).astype(np.float32)
-    pca = PCA(min(10, cube.shape[2]), random_state=0).fit(spectra)
+    pca = pca or PCA(min(10, cube.shape[2]), random_state=0).fit(spectra)
+    image = pca.transform(spectra).reshape(*cube.shape[:2], -1)
+    layers = [ndimage.gaussian_filter(image, (s, s, 0)) for s in (0, 1, 2, 4, 8)]
+    for sigma in (1, 3):
+        layers += [ndimage.gaussian_gradient_magnitude(image[..., k], sigma) for k in range(3)]
+    return np.dstack(layers), pca
 
-    def features(rows, size):
-        image = pca.transform(rows).reshape(*size, -1)
-        layers = [ndimage.gaussian_filter(image, (s, s, 0)) for s in (0, 1, 2, 4, 8)]
-        for sigma in (1, 3):
-            layers += [ndimage.gaussian_gradient_magnitude(image[..., k], sigma) for k in range(3)]
-        return np.dstack(layers)
 
-    bank = features(spectra, labels.shape)
+def filter_forest(cube, labels, other=None, n_jobs=None):
+    bank, pca = filter_bank(cube)
     fitted = forest(n_jobs).fit(bank[labels > 0], labels[labels > 0])
     if other is not None:
-        bank = features(other.reshape(-1, cube.shape[2]).astype(np.float32), other.shape[:2])
+        bank, _ = filter_bank(other, pca)
     return fitted.predict(bank.reshape(-1, bank.shape[2])).reshape(bank.shape[:2])
 
 

@@ -16,7 +16,7 @@ from cubefold.auto.sweeps import Steps, smooth, step_costs
 from cubefold.auto.views import WIDTHS, filter_bank
 from cubefold.data.scene import Scene
 from cubefold.scatter.within import discriminants
-from cubefold.spatial.tiles import Window, even_spans, for_each_tile
+from cubefold.spatial.tiles import Window, even_spans, for_each_tile, relative_to, widened
 from cubefold.stages.ensemble import View
 from cubefold.stages.projection import Projection
 from cubefold.stages.protocol import Stage, have_data
@@ -34,11 +34,7 @@ def parts_of(scene: Scene) -> list[Window]:
 
 
 def with_halo(part: Window, scene: Scene) -> Window:
-    rows, columns = (
-        slice(max(0, span.start - HALO), min(size, span.stop + HALO))
-        for span, size in zip(part, scene.size, strict=True)
-    )
-    return rows, columns
+    return widened(part, HALO, scene.size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,10 +101,7 @@ class Surface:
         present = np.empty(shape, bool)
 
         def keep(tile: Window, values: np.ndarray) -> None:
-            here = tuple(
-                slice(t.start - w.start, t.stop - w.start)
-                for t, w in zip(tile, window, strict=True)
-            )
+            here = relative_to(tile, window)
             present[here] = has_data = have_data(values)
             signal[here], spectra[here] = values[..., :count], values[..., count:]
             signal[here][~has_data] = 0

@@ -31,7 +31,7 @@ from cubefold.auto.weighing import (
 )
 from cubefold.data.pixels import Pixels
 from cubefold.data.scene import Scene
-from cubefold.spatial.tiles import Window
+from cubefold.spatial.tiles import Window, relative_to, widened
 from cubefold.stages.ensemble import Assessment, Ensemble, Estimate, score
 from cubefold.validation.folds import FOLDS, NEVER
 
@@ -124,13 +124,10 @@ class Mapper:
             ground = ground or terrain.ground(part)
             paths, shape = terrain.paths(part, ground)[:, 0], ground.present.shape
             window = with_halo(part, terrain.scene)
-            inner = tuple(
-                slice(p.start - w.start, p.stop - w.start)
-                for p, w in zip(part, window, strict=True)
-            )
-            around = np.zeros(shape, bool)
-            around[tuple(slice(max(0, span.start - 8), span.stop + 8) for span in inner)] = True
-            needed = np.flatnonzero(around & ground.present)
+            inner, around = relative_to(part, window), np.zeros(shape, bool)
+            around[widened(inner, 8, shape)] = True
+            around &= ground.present
+            needed = np.flatnonzero(around)
             chances, novelty = np.zeros_like(paths), np.full(len(paths), np.nan, np.float32)
 
             def assess(flat: Any) -> None:
@@ -139,9 +136,8 @@ class Mapper:
                 scores = score(self.ensemble.members, ground.at(flat))
                 chances[flat], novelty[flat] = self.assess(scores, paths[flat].T)
 
-            spans = self.ensemble.blocks(np.empty((len(needed), 0)))
+            spans = self.ensemble.blocks(len(needed))
             thread_map(assess, [needed[span] for span in spans], workers, "Mapping")
-            around &= ground.present
             chances = with_neighbours(chances.reshape(*shape, -1), around, ground.costs, workers)
         inside, flat = _locate(terrain.seeds, part, window)
         chances.reshape(len(paths), -1)[flat] = np.eye(paths.shape[1])[terrain.seeds[2, inside]]
@@ -157,8 +153,8 @@ class Choice:
     Attributes
     ----------
     trust : dict
-        The share of the weight that went to "spectra", "shapes", "texture", "smoothing 2" and the
-        other widths, and "paths" from the labels.
+        The share of the weight that went to "spectra", "shapes", "texture", "smoothing 8",
+        "smoothing 32", and "paths" from the labels.
     far : float
         The share of the scene that is farther from a label than the held-out labels were.
     confusion : array of shape (classes, classes)

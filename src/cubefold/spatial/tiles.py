@@ -36,6 +36,24 @@ def count_features(stages: Sequence[Stage], n_bands: int) -> int:
     return apply_stages(stages, np.ones((1, 1, n_bands))).shape[-1]
 
 
+def widened(window: Window, margin: int, size: tuple[int, ...]) -> Window:
+    """The window with a margin on every side, as far as an image of this size reaches."""
+    rows, columns = (
+        slice(max(0, span.start - margin), min(end, span.stop + margin))
+        for span, end in zip(window, size, strict=True)
+    )
+    return rows, columns
+
+
+def relative_to(window: Window, outer: Window) -> Window:
+    """Where a window lies in an array that holds the outer one."""
+    rows, columns = (
+        slice(span.start - around.start, span.stop - around.start)
+        for span, around in zip(window, outer, strict=True)
+    )
+    return rows, columns
+
+
 def for_each_tile(
     scene: Scene,
     stages: Sequence[Stage],
@@ -61,17 +79,10 @@ def for_each_tile(
     depth = max(count_features(pointwise, bands), count_features(stages, bands))
 
     def run(window: Window) -> None:
-        rows, columns = (
-            slice(max(0, span.start - halo), min(size, span.stop + halo))
-            for span, size in zip(window, scene.shape, strict=False)
-        )
-        image = _read_through(scene, (rows, columns), pointwise, dtype, device)
+        outer = widened(window, halo, scene.size)
+        image = _read_through(scene, outer, pointwise, dtype, device)
         features = apply_stages(stages[len(pointwise) :], image, device)
-        inner = (
-            slice(span.start - outer.start, span.stop - outer.start)
-            for span, outer in zip(window, (rows, columns), strict=True)
-        )
-        use(window, features[tuple(inner)])
+        use(window, features[relative_to(window, outer)])
 
     tile_bytes = TILE_BYTES if stages else READ_BYTES
     rows, columns = (range(size)[span] for size, span in zip(scene.size, part, strict=True))

@@ -157,7 +157,7 @@ class Ensemble:
 
     def decide(self, features: Array) -> np.ndarray:
         features, chosen = to_device(features, "cpu"), np.empty(len(features), np.intp)
-        for block in self.blocks(features):
+        for block in self.blocks(*features.shape):
             scores = score(self.members, features[block], self.weights != 0)
             chosen[block] = np.tensordot(_as(self.weights, scores), scores, 1).argmax(axis=0)
         return chosen
@@ -169,7 +169,7 @@ class Ensemble:
     def assess(self, features: Array) -> Assessment:
         features = to_device(features, "cpu")
         parts = []
-        for block in self.blocks(features) or [slice(0)]:
+        for block in self.blocks(*features.shape) or [slice(0)]:
             scores = score(self.members, features[block])
             parts.append(self.pool(np.tensordot(_as(self.weights, scores), scores, 1), scores))
         return Assessment(*map(np.concatenate, zip(*parts, strict=True)))
@@ -181,10 +181,10 @@ class Ensemble:
         odds = np.exp(pooled - pooled.max(axis=0))
         return Assessment((odds / odds.sum(axis=0)).T, novelty)
 
-    def blocks(self, features: np.ndarray) -> list[slice]:
+    def blocks(self, n_samples: int, n_features: int = 0) -> list[slice]:
         references = max(len(getattr(member, "references", ())) for member in self.members)
-        row_bytes = 4 * (references + features.shape[1] // 2)
-        return blocks(len(features), row_bytes, max(CACHE_BYTES, BLOCK * row_bytes))
+        row_bytes = 4 * (references + n_features // 2)
+        return blocks(n_samples, row_bytes, max(CACHE_BYTES, BLOCK * row_bytes))
 
 
 def score(
